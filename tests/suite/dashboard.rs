@@ -26,8 +26,9 @@ pub(crate) fn elements<'a>(page: &'a str, mark: &str) -> Vec<&'a str> {
 #[track_caller]
 pub(crate) fn words(page: &str, mark: &str) -> Wording {
     static TAGS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(\s|<[^>]*>)+").unwrap());
-    static TIMES: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\d+ \w+ \d{4}, \d\d:\d\d UTC|\d+ (second|minute|hour|day)s?").unwrap());
+    static TIMES: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(\w+day )?\d+ \w+ \d{4}, \d\d:\d\d UTC|\d+ (second|minute|hour|day)s?").unwrap()
+    });
     let Some(&element) = elements(page, mark).first() else { panic!("no {mark} in:\n{page}") };
     let text = TAGS.replace_all(element, " ").replace("&#39;", "'");
     Wording::of("dashboard", &TIMES.replace_all(text.trim(), "<time>"))

@@ -270,9 +270,9 @@ async fn a_scheduled_post_shows_its_time_and_is_approved_in_advance_or_for_anoth
             .ok();
     }
     let outbox = async || world.cli(&["status", "--json"]).await.json()["outbox"].take();
-    let day = outbox().await[0]["at"].as_str().unwrap()[..10].to_owned();
+    let when = crate::writing::time(&outbox().await[0]["at"]).format("%A %-d %b %Y, %R UTC").to_string();
     let page = browser.page().await;
-    assert_has(&page, &[&day]);
+    assert_has(&page, &[&when]);
     let approved = browser.press("/dashboard/outbox/1/approve", &[("shown", &field(&page, "shown"))]).await;
     words(&approved, NOTICE).says("a post is approved in advance");
 

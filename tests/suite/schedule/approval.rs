@@ -36,16 +36,17 @@ async fn an_approval_covers_the_words_and_the_time_that_were_shown() {
 
 #[tokio::test]
 async fn a_decision_that_was_meant_to_be_in_advance_does_not_publish_late() {
-    for away in [2 * HOUR, 3 * DAY] {
+    // The longer absence looks like a jump of the clock, until a platform bears it out.
+    for hours in [2, 20] {
         let (world, agent) = start("mode = 'approve'").await;
         schedule(&agent, 1, "1h").await.ok();
         let shown = agent.command(&["outbox"]).await.data()["items"][0]["fingerprint"].take();
         agent.close().await;
-        world.advance(away);
+        world.advance(hours * HOUR);
         let agent = world.embed().await;
         let approval = agent.command(&["outbox", "approve", "1", "--shown", shown.as_str().unwrap()]).await;
         approval.refused("not_allowed").says("a post missed its time after it was shown");
-        for _ in 0..23 {
+        for _ in hours..24 {
             pass(&world, &agent, HOUR).await;
         }
         assert_eq!(standing(&agent).await, json!(["held", ["mode", "late"]]));
