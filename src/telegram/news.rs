@@ -4,7 +4,6 @@
 //! meanwhile is never sent.
 
 use chrono::TimeDelta;
-use moltkeeper_actors::delivery::fingerprint;
 use moltkeeper_actors::journal::Stage;
 use moltkeeper_actors::records::account::Problem;
 use moltkeeper_actors::{Ctx, Result, State};
@@ -110,7 +109,7 @@ fn details_of(Draft { entry, target, quoted, final_texts, .. }: &Draft) -> u32 {
 }
 
 fn version_of(draft: &Draft) -> Version {
-    Version { entry: draft.entry.id, fingerprint: fingerprint(&draft.entry.action) }
+    Version { entry: draft.entry.id, fingerprint: draft.entry.fingerprint() }
 }
 
 /// Whether the draft still waits for approval, in the words of `version`.

@@ -4,6 +4,7 @@ use moltkeeper::sandbox::Service;
 use serde_json::json;
 
 use super::{Steered, wording};
+use crate::support::telegram::Message;
 use crate::support::{World, assert_has, assert_lacks, eventually};
 
 #[tokio::test]
@@ -155,4 +156,24 @@ async fn new_words_are_shown_as_they_would_appear_and_cannot_be_approved_if_they
     wording(&words).says("new words that would look different");
     chat.telegram.tap(&words, "approve").await;
     eventually("it is published", async || chat.world.said(Service::Bluesky) == ["Release on Friday."]).await;
+}
+
+#[tokio::test]
+async fn a_scheduled_post_is_approved_in_advance_for_the_time_on_its_card() {
+    let chat = Steered::start().await;
+    let post = json!({"platform": "bluesky", "text": "Doors open at ten.", "at": "3d"});
+    chat.daemon.call("engage_post", post).await.ok();
+    let first = chat.saying("Doors open at ten.").await;
+    wording(&first).says("a scheduled post");
+    chat.daemon.call("outbox", json!({"action": "edit", "id": 1, "at": "5d"})).await.ok();
+    chat.telegram.tap(&first, "approve").await;
+    let is_next = |card: &Message| card.id != first.id && card.text.contains("Doors open at ten.");
+    let second = chat.telegram.message(is_next).await;
+    chat.loses_its_buttons(&first).await;
+    assert_eq!(chat.status().await["outbox"][0]["needs_approval"], true);
+
+    chat.telegram.tap(&second, "approve").await;
+    wording(&chat.telegram.answer_to(second.id).await).says("approved in advance");
+    assert_eq!(chat.status().await["outbox"][0]["stage"], "scheduled");
+    assert_eq!(chat.world.writes(Service::Bluesky), 0);
 }
