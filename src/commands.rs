@@ -52,14 +52,7 @@ pub(crate) enum Command {
     },
     /// Delete something that the agent published, whatever the mode
     #[command(after_help = takedown_command::EXAMPLES)]
-    Takedown {
-        /// Its ref, as `said` shows it, or the address of its page
-        #[arg(value_name = "REF_OR_URL")]
-        item: String,
-        /// Why; the agent is told
-        #[arg(long)]
-        reason: Option<String>,
-    },
+    Takedown(takedown_command::Arguments),
     /// List or search what the agent published
     #[command(after_help = said_command::EXAMPLES)]
     Said(said_command::Arguments),
@@ -221,7 +214,7 @@ impl Command {
             Self::Knowledge { command } => !matches!(command, None | Some(KnowledgeCommand::List)),
             Self::Blocklist { command } => matches!(command, Some(BlocklistCommand::Remove { .. })),
             Self::Resume { .. }
-            | Self::Takedown { .. }
+            | Self::Takedown(_)
             | Self::Suspension { .. }
             | Self::Forget { .. }
             | Self::Import { .. }
@@ -277,7 +270,7 @@ impl Command {
             Self::Status { .. } => status_command::run(ctx, view).boxed(),
             Self::Pause { platform, reason } => pause_command::pause(ctx, view, platform, reason).boxed(),
             Self::Resume { platform } => pause_command::resume(ctx, view, platform).boxed(),
-            Self::Takedown { item, reason } => takedown_command::run(ctx, view, item, reason).boxed(),
+            Self::Takedown(arguments) => takedown_command::run(ctx, view, arguments).boxed(),
             Self::Said(arguments) => said_command::run(ctx, view, arguments).boxed(),
             Self::Report { since, .. } => report_command::run(ctx, view, since).boxed(),
             Self::Tell(arguments) => tell_command::run(ctx, view, arguments).boxed(),

@@ -166,6 +166,10 @@ pub struct Spec {
     pub chains: bool,
     /// Whether our posts and replies can be edited.
     pub edits: bool,
+    /// Whether it punishes a text that is like one which we have deleted. If so, a post cannot be corrected by
+    /// deleting it and posting it anew.
+    #[serde(default)]
+    pub punishes_repeats: bool,
     /// Whether a write can say what language it is in.
     pub languages: bool,
     /// Whether a write can have a content warning.
@@ -209,6 +213,7 @@ impl Spec {
             quotes: false,
             chains: false,
             edits: false,
+            punishes_repeats: false,
             languages: false,
             content_warnings: false,
             limits_vary: false,
@@ -239,7 +244,7 @@ impl Spec {
     pub fn check_offered(&self, action: &Action) -> Result<()> {
         let Extras { audience, language, content_warning, quote, images, breaks } = action.extras();
         let wanted = [
-            (matches!(action, Action::Edit { .. }), self.edits, "edits; engage_delete it and write it anew"),
+            (matches!(action, Action::Edit { .. }), self.edits, "edits"),
             (language.is_some(), self.languages, "a language tag; leave out `language`"),
             (
                 content_warning.is_some(),

@@ -2,7 +2,7 @@
 
 use moltkeeper_actors::journal::{self, Entry, HoldReason, Reached};
 use moltkeeper_actors::{PlatformHandle, Result, Tx};
-use moltkeeper_platforms::{Action, ActionKind, Locator, Shape};
+use moltkeeper_platforms::{Action, ActionKind, Shape};
 
 use super::message::links;
 use crate::app::WithApp;
@@ -22,7 +22,7 @@ pub(super) fn reasons(
     // An edit is also judged as the item that it would leave standing. Otherwise anything could be put in the place
     // of a harmless post.
     if let Action::Edit { target, text, links, .. } = &entry.action {
-        match original(tx, platform, target)? {
+        match journal::maker_of(tx, platform.id(), &target.id)? {
             Some(Entry { action, reached, approved_at, .. }) => {
                 let edited = action.with_body(text.clone(), links.clone());
                 kinds.extend(kinds_of(tx, platform, &edited, &reached.unwrap_or_default())?);
@@ -32,10 +32,6 @@ pub(super) fn reasons(
         }
     }
     Ok(held.iter().copied().filter(|kind| kinds.contains(kind)).chain(further).collect())
-}
-
-fn original(tx: &Tx, platform: &PlatformHandle, item: &Locator) -> Result<Option<Entry>> {
-    journal::own(tx, platform.id(), &item.id)?.map_or(Ok(None), |own| journal::find(tx, own.entry))
 }
 
 fn kinds_of(

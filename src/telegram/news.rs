@@ -12,7 +12,8 @@ use serde_json::json;
 use super::records::{Records, Sent, Subject, Version};
 use crate::guidance::tasks::{self, Task};
 use crate::guidance::{self, Question};
-use crate::writing::drafts::Draft;
+use crate::writing::copies::Copies;
+use crate::writing::drafts::{Draft, DraftGroup};
 use crate::writing::previews;
 
 /// How long a new draft is kept back while it is being checked, or what it answers or quotes is being looked up.
@@ -23,7 +24,7 @@ pub(crate) enum News {
     Question(Question),
     /// A task that is done.
     Outcome(Task),
-    Draft(Box<Draft>),
+    Draft(Box<DraftGroup>),
 }
 
 pub(crate) enum Next {
@@ -38,7 +39,7 @@ pub(crate) enum Next {
 /// The next thing to do. `findings` are those of the verdict that the chat should know of.
 pub(crate) async fn next(ctx: &Ctx, records: &Records, findings: Vec<Problem>) -> Result<Next> {
     let questions = guidance::listing(&ctx.state).await?.questions;
-    let drafts = Draft::waiting(&ctx.platforms).await?.into_iter().filter(|draft| draft.needs_approval);
+    let drafts = DraftGroup::waiting(&ctx.platforms).await?.into_iter().filter(DraftGroup::needs_approval);
     let mut done = tasks::listing(&ctx.state).await?;
     done.retain(|task| task.outcome.as_ref().is_some_and(|outcome| outcome.at >= records.since));
     // Drafts come last, so that a flood of them holds up nothing else.
@@ -48,8 +49,10 @@ pub(crate) async fn next(ctx: &Ctx, records: &Records, findings: Vec<Problem>) -
     current.extend(drafts.map(|draft| News::Draft(Box::new(draft))));
 
     let (subjects, sent) = (Vec::from_iter(current.iter().map(News::subject)), records.all_sent().await?);
-    if let Some(over) = sent.iter().find(|sent| is_over(&sent.subject, &subjects)) {
-        return Ok(Next::Close(over.clone()));
+    for sent in &sent {
+        if is_over(ctx, &sent.subject, &subjects).await? {
+            return Ok(Next::Close(sent.clone()));
+        }
     }
     let mut next = Next::Nothing;
     for (news, subject) in current.into_iter().zip(subjects) {
@@ -62,8 +65,11 @@ pub(crate) async fn next(ctx: &Ctx, records: &Records, findings: Vec<Problem>) -
     Ok(next)
 }
 
-fn is_over(told: &Subject, current: &[Subject]) -> bool {
-    match told {
+async fn is_over(ctx: &Ctx, told: &Subject, current: &[Subject]) -> Result<bool> {
+    Ok(match told {
+        Subject::Copies { item, fingerprint, .. } => {
+            Copies::of(&ctx.platforms, item).await?.fingerprint().as_ref() != Some(fingerprint)
+        }
         Subject::Reply { version, .. } => !current.iter().any(|subject| subject.draft() == Some(version)),
         // A finding is kept until a later one replaces it, because one that clears for a moment can come back
         // as the same event.
@@ -72,7 +78,7 @@ fn is_over(told: &Subject, current: &[Subject]) -> bool {
                 if on == platform && sort == kind && from != since)
         }),
         _ => !current.contains(told),
-    }
+    })
 }
 
 impl News {
@@ -83,17 +89,20 @@ impl News {
             }
             Self::Question(question) => Subject::Question { number: question.number },
             Self::Outcome(task) => Subject::Outcome { task: task.number },
-            Self::Draft(draft) => Subject::Draft {
-                version: version_of(draft),
-                has_text: draft.entry.action.text().is_some(),
-                details: details_of(draft),
+            Self::Draft(group) => Subject::Draft {
+                version: version_of(group),
+                has_text: group.first.entry.action.text().is_some(),
+                details: details_of(group),
             },
         }
     }
 
     async fn is_ready(&self, state: &State) -> Result<bool> {
-        let Self::Draft(draft) = self else { return Ok(true) };
-        let entry = draft.entry.clone();
+        let Self::Draft(group) = self else { return Ok(true) };
+        let Some(entry) = group.drafts().find(|draft| draft.needs_approval).map(|draft| draft.entry.clone())
+        else {
+            return Ok(true);
+        };
         let ready = state.read(move |tx| {
             let is_complete = entry.stage == Stage::Held && !previews::is_due(tx, &entry)?;
             Ok(is_complete || (tx.now() - entry.changed_at).abs() >= LOOKUP_TIME)
@@ -103,19 +112,21 @@ impl News {
 }
 
 /// A checksum of what a draft's message shows besides the agent's own words.
-fn details_of(Draft { entry, target, quoted, final_texts, .. }: &Draft) -> u32 {
-    let details = json!([entry.hold_reasons(), target.is_some(), quoted.is_some(), final_texts]);
-    crc32fast::hash(details.to_string().as_bytes())
+fn details_of(group: &DraftGroup) -> u32 {
+    let details = group.drafts().map(|Draft { entry, target, quoted, final_texts, .. }| {
+        json!([entry.hold_reasons(), target.is_some(), quoted.is_some(), final_texts]).to_string()
+    });
+    crc32fast::hash(String::from_iter(details).as_bytes())
 }
 
-fn version_of(draft: &Draft) -> Version {
-    Version { entry: draft.entry.id, fingerprint: draft.entry.fingerprint() }
+fn version_of(group: &DraftGroup) -> Version {
+    Version { entry: group.first.entry.id, fingerprint: group.fingerprint() }
 }
 
 /// Whether the draft still waits for approval, in the words of `version`.
 pub(crate) async fn still_waits(ctx: &Ctx, version: &Version) -> Result<bool> {
-    let drafts = Draft::waiting(&ctx.platforms).await?;
-    Ok(drafts.iter().any(|draft| draft.needs_approval && version_of(draft) == *version))
+    let groups = DraftGroup::waiting(&ctx.platforms).await?;
+    Ok(groups.iter().any(|group| group.needs_approval() && version_of(group) == *version))
 }
 
 /// Whether `draft` is private, is aimed at something private, or cannot be told not to be. The chat is then sent

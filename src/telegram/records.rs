@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 use moltkeeper_actors::journal::EntryId;
 use moltkeeper_actors::{Ctx, Result, State, Table, Tx};
-use moltkeeper_platforms::{PlatformId, Time};
+use moltkeeper_platforms::{PlatformId, Ref, Time};
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
@@ -40,7 +40,7 @@ struct Position {
     under_way: u32,
 }
 
-/// One wording of a draft.
+/// One wording of a draft, with any copies that wait with it.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Version {
     pub(crate) entry: EntryId,
@@ -63,6 +63,12 @@ pub(crate) enum Subject {
         words: String,
         /// Whether other words could become its text, even if these cannot.
         may_reword: bool,
+    },
+    /// The offer to take down the copies of `item` too.
+    Copies {
+        item: Ref,
+        reason: Option<String>,
+        fingerprint: String,
     },
     Question {
         number: u64,
@@ -93,7 +99,11 @@ pub(crate) enum Side {
 }
 
 impl Subject {
-    /// The draft that its buttons decide on, if it has buttons.
+    pub(crate) fn has_buttons(&self) -> bool {
+        self.draft().is_some() || matches!(self, Self::Copies { .. })
+    }
+
+    /// The draft that its buttons decide on, if it is about one.
     pub(crate) fn draft(&self) -> Option<&Version> {
         match self {
             Self::Draft { version, .. } | Self::Reply { version, .. } => Some(version),

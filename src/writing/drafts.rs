@@ -4,14 +4,14 @@ use chrono::TimeDelta;
 use moltkeeper_actors::chain::parts;
 use moltkeeper_actors::journal::{self, Entry, Stage};
 use moltkeeper_actors::{Circuit, PlatformHandle, Platforms, Result, Tx, audience_of, delivery};
-use moltkeeper_platforms::{ActionKind, Audience, Remark, Shape, Time, Zone, later, web_links};
+use moltkeeper_platforms::{ActionKind, Audience, Ref, Remark, Shape, Time, Zone, later, web_links};
 use serde::Serialize;
 
 use super::previews::{self, Preview};
 use super::{hold_text, schedule};
 use crate::app::WithApp;
 use crate::health::availability::{self, Availability, Obstacle};
-use crate::render::words::length;
+use crate::render::words::{length, listed};
 
 /// A write with what is needed to judge it.
 pub(crate) struct Draft {
@@ -82,6 +82,13 @@ impl Draft {
             .then(|| format!("It is held because {}.", hold_text::because(&self.entry.hold_reasons())))
     }
 
+    /// The sentence that says what it corrects, if it was written before that was deleted.
+    pub(crate) fn what_it_corrects(&self) -> Option<String> {
+        let Entry { platform, replaces, stage, .. } = &self.entry;
+        let item = Ref::new(platform, replaces.first().filter(|_| stage.is_unsent())?);
+        Some(format!("It corrects {item}, and goes out only once that is deleted."))
+    }
+
     /// The addresses that it leads to, and that its text does not show in full.
     pub(crate) fn unshown_links(&self) -> Vec<&str> {
         let (action, text) = (&self.entry.action, self.entry.action.text().unwrap_or_default());
@@ -111,6 +118,51 @@ impl Draft {
             return Ok(Vec::new());
         }
         state.read(move |tx| entries.into_iter().map(|entry| Self::of(tx, &platforms, entry)).collect()).await
+    }
+}
+
+/// The drafts that one decision covers: a single write, or the waiting copies in an announcement.
+pub(crate) struct DraftGroup {
+    pub(crate) first: Draft,
+    pub(crate) copies: Vec<Draft>,
+}
+
+impl DraftGroup {
+    /// Groups `drafts`, which are oldest first.
+    pub(crate) fn all(drafts: Vec<Draft>) -> Vec<Self> {
+        let mut groups: Vec<Self> = Vec::new();
+        for draft in drafts {
+            match groups.iter_mut().find(|group| group.first.entry.waits_with(&draft.entry)) {
+                Some(group) => group.copies.push(draft),
+                None => groups.push(Self { first: draft, copies: Vec::new() }),
+            }
+        }
+        groups
+    }
+
+    /// The whole outbox, oldest first.
+    pub(crate) async fn waiting(platforms: &Platforms) -> Result<Vec<Self>> {
+        Draft::waiting(platforms).await.map(Self::all)
+    }
+
+    pub(crate) fn drafts(&self) -> impl Iterator<Item = &Draft> {
+        std::iter::once(&self.first).chain(&self.copies)
+    }
+
+    pub(crate) fn needs_approval(&self) -> bool {
+        self.drafts().any(|draft| draft.needs_approval)
+    }
+
+    /// The fingerprint of these very drafts, for a decision on them to carry.
+    pub(crate) fn fingerprint(&self) -> String {
+        delivery::fingerprint_of(self.drafts().map(|draft| &draft.entry))
+    }
+
+    /// The sentence that says what a decision covers, if that is more than one write.
+    pub(crate) fn what_it_covers(&self) -> Option<String> {
+        let platforms = listed(self.drafts().map(|draft| draft.entry.platform.to_string()));
+        (!self.copies.is_empty())
+            .then(|| format!("One post for {platforms}. A decision on it covers every copy."))
     }
 }
 
@@ -151,6 +203,14 @@ impl Departure {
         };
         if platform.account_status().await?.is_locked_out(platform.account_key(), now) {
             return blocked(format!("{} has refused our credentials", platform.id()));
+        }
+        let correction = entry.clone();
+        let deletion = platform.state().read(move |tx| journal::awaited_deletion(tx, &correction)).await?;
+        if let Some(deletion) = deletion.filter(|deletion| deletion.stage == Stage::Held) {
+            return blocked(format!(
+                "entry {}, which deletes what it corrects, waits for approval",
+                deletion.id
+            ));
         }
         if view.circuit == Circuit::HalfOpen && !needs_agent {
             return blocked(format!("{} has not been tried since its outage", platform.id()));

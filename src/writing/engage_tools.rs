@@ -1,10 +1,13 @@
 //! Writing on any platform.
 
-use moltkeeper_actors::{Answer, Ctx, Effect, Failure, OfferedTool, Result, Tool};
-use moltkeeper_platforms::{Action, Audience, Direction, Extras, Operation, Spec};
+use futures::future::join_all;
+use moltkeeper_actors::{Answer, Ctx, Effect, Failure, OfferedTool, PlatformHandle, Result, Tool};
+use moltkeeper_platforms::{Action, Audience, Direction, ErrorKind, Extras, Operation, Spec};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::announcement::{self, PostCopy};
+use super::correction::Advice;
 use super::images::{self, ImageArgument};
 use super::moltbook_tools::FollowAction;
 use super::replies::{self, ListedReply};
@@ -53,12 +56,20 @@ pub(crate) fn tools() -> Vec<Tool> {
         tool("engage_delete", publishing, "Delete your own post or reply.", delete)
             .destructive()
             .idempotent()
-            .works_on(|platform| platform.can(Operation::Delete)),
+            .works_on(|platform| platform.can(Operation::Delete))
+            .fitted(fit_delete),
     ]
+}
+
+fn fit_delete(tool: &mut OfferedTool, platforms: &[&Spec]) {
+    for platform in platforms.iter().filter(|platform| platform.punishes_repeats) {
+        tool.description += &format!(" On {}, correct by a reply instead.", platform.id);
+    }
 }
 
 fn fit_post(tool: &mut OfferedTool, platforms: &[&Spec]) {
     fit_extras(tool, platforms);
+    tool.keep_if("also", platforms.len() > 1);
     tool.keep_if("title", platforms.iter().any(|platform| platform.max_title.is_some()));
     tool.keep_if("channel", platforms.iter().any(|platform| platform.can(Operation::PostInChannel)));
     let notes: Vec<_> = platforms.iter().filter_map(|platform| note_on_posts(platform)).collect();
@@ -107,7 +118,7 @@ enum AudienceArgument {
 }
 
 // The arguments that posts and replies share.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 struct ExtraArguments {
     images: Option<Vec<ImageArgument>>,
     /// A ref
@@ -151,9 +162,11 @@ impl ExtraArguments {
     }
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 struct PostArguments {
     platform: String,
+    /// More platforms
+    also: Option<Vec<String>>,
     text: String,
     title: Option<String>,
     channel: Option<String>,
@@ -163,11 +176,37 @@ struct PostArguments {
     extras: ExtraArguments,
 }
 
-async fn post(ctx: Ctx, view: View, arguments: PostArguments) -> Result<Answer> {
-    let PostArguments { platform, text, title, channel, at, extras } = arguments;
-    let at = schedule::of_post(&ctx.platforms.get(&platform)?, at.as_deref()).await?;
-    let write = extras.add_to(Action::post(text, title, channel, None), &ctx, &platform).await?;
-    write::run(&ctx, &view, &platform, Write { at, ..write }).await
+impl PostArguments {
+    async fn into_write(self, ctx: &Ctx, platform: &str) -> Result<Write> {
+        self.extras.add_to(Action::post(self.text, self.title, self.channel, None), ctx, platform).await
+    }
+
+    /// The post for `platform`, without the arguments that are meant for others of `all`. An audience and a content
+    /// warning are never left out, since the text would then be shown to more people than was asked for.
+    async fn copy_for(mut self, ctx: &Ctx, platform: &PlatformHandle, all: &[PlatformHandle]) -> PostCopy {
+        let is_for_others =
+            |takes: fn(&Spec) -> bool| !takes(platform.spec()) && all.iter().any(|other| takes(other.spec()));
+        self.title.take_if(|_| is_for_others(|spec| spec.max_title.is_some()));
+        self.channel.take_if(|_| is_for_others(|spec| spec.can(Operation::PostInChannel)));
+        self.extras.thread.take_if(|_| is_for_others(|spec| spec.chains));
+        self.extras.language.take_if(|_| is_for_others(|spec| spec.languages));
+        let images = self.extras.images.take_if(|_| is_for_others(|spec| spec.images.is_some()));
+        let warning = images.map(|_| format!("{} takes no images, so this copy has none", platform.id()));
+        let write = self.into_write(ctx, platform.id().as_str()).await;
+        PostCopy { platform: platform.clone(), write, warnings: Vec::from_iter(warning) }
+    }
+}
+
+async fn post(ctx: Ctx, view: View, mut arguments: PostArguments) -> Result<Answer> {
+    let (first, also) = (arguments.platform.clone(), arguments.also.take().unwrap_or_default());
+    let platforms = announcement::platforms(&ctx.platforms, &first, &also)?;
+    let at = schedule::of_post(&ctx.platforms.get(&first)?, arguments.at.as_deref()).await?;
+    if platforms.len() == 1 {
+        let write = arguments.into_write(&ctx, &first).await?;
+        return write::run(&ctx, &view, &first, Write { at, ..write }).await;
+    }
+    let copies = platforms.iter().map(|platform| arguments.clone().copy_for(&ctx, platform, &platforms));
+    announcement::run(&ctx, &view, join_all(copies).await, at).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -217,7 +256,15 @@ struct EditArguments {
 
 async fn edit(ctx: Ctx, view: View, EditArguments { r#ref, text }: EditArguments) -> Result<Answer> {
     let r#ref = naming::find_item(&ctx.platforms, "ref", &r#ref).await?;
-    write::run(&ctx, &view, r#ref.platform.as_str(), Action::edit(r#ref.locator, text)).await
+    let (platform, edit) =
+        (ctx.platforms.get(r#ref.platform.as_str())?, Action::edit(r#ref.locator.clone(), text.clone()));
+    match write::run(&ctx, &view, r#ref.platform.as_str(), edit).await {
+        Err(refusal) if refusal.is(ErrorKind::Unsupported) && !platform.spec().edits => {
+            let advice = Advice::on(&platform, &r#ref.locator, text).await?.text(&platform, &view);
+            Err(Failure::new(refusal.kind, format!("{}. {advice}", refusal.cause)))
+        }
+        outcome => outcome,
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]

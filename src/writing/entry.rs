@@ -46,6 +46,9 @@ pub(super) struct WriteState<'a> {
     platform: &'a PlatformId,
     kind: ActionKind,
     entry: Option<EntryId>,
+    /// For a later copy in an announcement, the first entry of that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    announced_with: Option<EntryId>,
     /// Where our own item is, once the platform has stored it.
     r#ref: Option<Ref>,
     /// Who may read it, once it has left.
@@ -94,6 +97,7 @@ impl<'a> WriteState<'a> {
             platform,
             kind,
             entry: None,
+            announced_with: None,
             r#ref: None,
             audience: None,
             part_count: None,
@@ -111,7 +115,7 @@ impl<'a> WriteState<'a> {
 
     pub(super) fn of(entry: &'a Entry) -> Self {
         let mut state = Self::new(status_of(&entry.stage), &entry.platform, entry.action.kind());
-        state.entry = Some(entry.id);
+        (state.entry, state.announced_with) = (Some(entry.id), entry.announced_with);
         state.at = entry.scheduled_at();
         state.visibility = entry.sighting;
         state.held_for = entry.hold_reasons();

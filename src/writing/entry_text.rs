@@ -33,6 +33,10 @@ pub(crate) fn subject(entry: &Entry, max_chars: usize, view: &View) -> String {
             None => format!("{platform} {}", action.kind().label()),
         },
     };
+    let what = match entry.announced_with {
+        Some(first) => format!("{what} (a copy of {first})"),
+        None => what,
+    };
     // The agent's own text may quote anyone's, so it gets markers too.
     let is_main = |field: &str| matches!(field, "title" | "text" | "url" | "description");
     let texts = entry.action.fields().into_iter().filter(|(field, text)| is_main(field) && !text.is_empty());
@@ -101,7 +105,7 @@ fn stage(entry: &Entry, view: &View) -> String {
     let expiry = view.zone().stamp(entry.expires_at());
     let rewrite = || {
         format!(
-            "Nobody can see {}. You may engage_delete it and write it anew, in other words.",
+            "Nobody can see {}. You may write it anew, but its words and any title count as said, so use others.",
             place(entry, view)
         )
     };

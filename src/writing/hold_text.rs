@@ -16,6 +16,7 @@ pub(crate) fn because(reasons: &[HoldReason]) -> String {
         HoldReason::Edited => "it changes words that were held or approved",
         HoldReason::UnknownOriginal => "it edits a text of which there is no record",
         HoldReason::OtherAccount => "it was imported or written under other credentials",
+        HoldReason::Announcement => "its copy for another platform is held",
         HoldReason::Moved => "its time was changed after it was held or approved",
         HoldReason::Late => "it missed its time",
         HoldReason::Restored => "it came back from a backup, since which it may have been sent or dropped",

@@ -20,7 +20,7 @@ const NAMES_SHOWN_CHARS: usize = 600;
 /// A decoded picture can take 200 MB, so a process works on one at a time.
 static DECODING: Mutex<()> = Mutex::const_new(());
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 pub(crate) struct ImageArgument {
     #[serde(alias = "file")]
     path: String,

@@ -5,7 +5,7 @@ use moltkeeper_actors::journal::{self, EntryId, Stage};
 use moltkeeper_actors::{Ctx, Failure, FailureKind, Result};
 use moltkeeper_platforms::Ref;
 
-use super::drafts::Draft;
+use super::drafts::{Draft, DraftGroup};
 use super::{outbox, takedown};
 use crate::memory::browse::{self, Text};
 
@@ -15,10 +15,17 @@ const ENDED_SHOWN: usize = 3;
 /// How many of the latest journal entries are searched for ended writes that need no acknowledging.
 const JOURNAL_SEARCHED: usize = 50;
 
-/// The write `id`, also after it has ended.
-pub(crate) async fn draft(ctx: &Ctx, id: EntryId) -> Result<Draft> {
+/// The write `id`, also after it has ended, with the copies that wait with it.
+pub(crate) async fn draft(ctx: &Ctx, id: EntryId) -> Result<DraftGroup> {
     let (entry, platforms) = (outbox::find(&ctx.state, id).await?, ctx.platforms.clone());
-    ctx.state.read(move |tx| Draft::of(tx, &platforms, entry)).await
+    let drafts = ctx.state.read(move |tx| {
+        journal::with_waiting_copies(tx, entry)?
+            .into_iter()
+            .map(|entry| Draft::of(tx, &platforms, entry))
+            .collect()
+    });
+    let group = DraftGroup::all(drafts.await?).pop();
+    group.ok_or_else(|| Failure::new(FailureKind::NotFound, format!("the outbox has no entry {id}")))
 }
 
 /// The media type and the bytes of a picture of the waiting write `id`, as it will be sent.

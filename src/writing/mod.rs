@@ -5,10 +5,14 @@
 //! the engine, which journals and sends it. `publication` records what was published, and `outcome` and
 //! `entry` describe the result to the caller. `replies` does that for a list, and `challenge` passes on an
 //! answer and sends what waited for it. `rewording` edits and approves drafts, and `takedown` deletes an item
-//! when the operator orders it. `schedule` reads the time that a post is given.
+//! when the operator orders it. `schedule` reads the time that a post is given. `announcement` sends one post to
+//! several platforms, `copies` finds those again, and `correction` says how to mend what cannot be edited.
 
+pub(crate) mod announcement;
 pub(crate) mod challenge;
 pub(crate) mod chatr_tools;
+pub(crate) mod copies;
+pub(crate) mod correction;
 pub(crate) mod drafts;
 pub(crate) mod engage_tools;
 pub(crate) mod entry;
@@ -21,6 +25,7 @@ pub(crate) mod outbox;
 pub(crate) mod outbox_command;
 pub(crate) mod outbox_tool;
 pub(crate) mod outcome;
+pub(crate) mod outcome_list;
 pub(crate) mod pause_command;
 pub(crate) mod previews;
 pub(crate) mod publication;

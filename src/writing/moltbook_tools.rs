@@ -176,7 +176,7 @@ async fn pending(
     let edited = match content {
         Some(text) => {
             let wording = Wording { text: Some(text), title: None };
-            Some(outbox_tool::edit(&ctx, &view, outbox_tool::required(id)?, wording, None).await?)
+            Some(outbox_tool::edit(&ctx, &view, &moltbook, outbox_tool::required(id)?, wording, None).await?)
         }
         None => None,
     };
@@ -187,7 +187,7 @@ async fn pending(
         (PendingAction::Retry | PendingAction::Auto, Some(id)) => write::retry(&ctx, &view, id).await?,
         (PendingAction::Retry, None) => outbox_tool::send(&ctx, &view, &moltbook, Pass::All).await?,
         (PendingAction::Auto, None) => outbox_tool::send(&ctx, &view, &moltbook, Pass::Due).await?,
-        (PendingAction::Clear, Some(id)) => outbox_tool::discard(&ctx, &view, id).await?,
+        (PendingAction::Clear, Some(id)) => outbox_tool::discard(&ctx, &view, &moltbook, id).await?,
         (PendingAction::Clear, None) => outbox_tool::clear(&ctx, &view, &moltbook).await?,
     };
     if let Some(edited) = &edited {

@@ -32,6 +32,28 @@ pub(crate) async fn find(state: &State, id: EntryId) -> Result<Entry> {
     entry.ok_or_else(|| Failure::new(FailureKind::NotFound, format!("the outbox has no entry {id}")))
 }
 
+/// The entry `id` and the copies that wait with it, oldest first. Of an announcement, only the copies for
+/// `platforms` are returned.
+pub(super) async fn with_copies(
+    state: &State,
+    id: EntryId,
+    platforms: &[PlatformHandle],
+) -> Result<Vec<Entry>> {
+    delivery::waiting(state).await?;
+    let entry = find(state, id).await?;
+    let mut entries = state.read(move |tx| journal::with_waiting_copies(tx, entry)).await?;
+    if entries.len() > 1 {
+        entries.retain(|entry| platforms.iter().any(|platform| *platform.id() == entry.platform));
+    }
+    if entries.is_empty() {
+        return Err(Failure::new(
+            FailureKind::NotFound,
+            format!("no copy of entry {id} waits for that platform"),
+        ));
+    }
+    Ok(entries)
+}
+
 /// Sends from all `platforms` at once, and reports on each entry that was tried.
 pub(crate) async fn send(platforms: &[PlatformHandle], pass: Pass) -> Result<Vec<WriteReport>> {
     let mut reports = Vec::new();
@@ -66,7 +88,7 @@ pub(super) async fn challenged(state: &State) -> Result<Vec<Entry>> {
 pub(crate) async fn drop_unsent(platforms: &Platforms, entries: &[Entry]) -> Result<Cleared> {
     let (unsent, kept): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.stage.is_unsent());
     for entry in &unsent {
-        delivery::discard(platforms, entry.id).await?;
+        delivery::discard(platforms, vec![entry.id]).await?;
     }
     Ok(Cleared { dropped: unsent.len(), kept: kept.len() })
 }

@@ -3,15 +3,15 @@
 use clap::Subcommand;
 use moltkeeper_actors::journal::{self, Entry, EntryId};
 use moltkeeper_actors::{Answer, Ctx, Failure, Result, delivery};
-use moltkeeper_platforms::{Audience, Remark, Time, Untrusted, Zone};
+use moltkeeper_platforms::{Audience, PlatformId, Remark, Time, Untrusted, Zone};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::json;
 
-use super::drafts::{Departure, Draft, distance};
+use super::drafts::{Departure, Draft, DraftGroup, distance};
 use super::entry::OutboxEntry;
 use super::outcome::warning_line;
 use super::rewording::{self, Wording};
-use super::{entry_text, outbox, previews, schedule, write};
+use super::{entry_text, previews, schedule, write};
 use crate::app::{OwnerKind, WithApp};
 use crate::guidance::typed_words;
 use crate::render::words::privacy;
@@ -36,7 +36,7 @@ pub(crate) enum OutboxCommand {
     /// Show every waiting write with its whole text and what it answers (the default)
     #[default]
     List,
-    /// Let held writes go, and say when they will
+    /// Let held writes go, and say when they will. Any number of an announcement stands for all its copies
     Approve {
         /// Entry numbers
         #[arg(required = true)]
@@ -102,25 +102,36 @@ pub(crate) enum OutboxCommand {
 #[derive(Serialize)]
 struct Listing {
     #[serde(serialize_with = "as_drafts")]
-    items: Vec<Draft>,
+    items: Vec<DraftGroup>,
     ended: Vec<OutboxEntry>,
 }
 
 /// A write as it would be published in the operator's words.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Reworded {
+    pub(crate) platform: PlatformId,
     pub(crate) title: Option<String>,
     /// Its one text, or that of each part of a chain.
     pub(crate) parts: Vec<String>,
     /// The addresses that it leads to without showing them in full.
     pub(crate) links: Vec<String>,
     pub(crate) warnings: Vec<String>,
+    /// The same for each further copy in its announcement.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) copies: Vec<Reworded>,
 }
 
 impl Reworded {
+    /// It and its copies.
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.copies)
+    }
+
     fn of(draft: &Draft, warnings: Vec<String>) -> Self {
         let cleaned = |text: &str| Untrusted::new(text).cleaned();
         Self {
+            platform: draft.entry.platform.clone(),
+            copies: Vec::new(),
             title: draft.entry.action.title().map(cleaned),
             parts: draft.final_texts.iter().map(|text| cleaned(text)).collect(),
             links: draft.unshown_links().into_iter().map(cleaned).collect(),
@@ -153,6 +164,8 @@ struct Approval {
     /// When this process will exit if no client keeps it busy. `None` if it does not exit when idle.
     #[serde(skip)]
     owner_exits_at: Option<Time>,
+    #[serde(skip)]
+    is_one_of_copies: bool,
 }
 
 pub(crate) async fn run(ctx: &Ctx, view: &View, command: OutboxCommand) -> Result<Answer> {
@@ -167,21 +180,22 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, command: OutboxCommand) -> Resul
             decide(view, ids, |id| approve(ctx, about(id), wording.clone(), at.as_deref(), again)).await
         }
         OutboxCommand::Preview { id, text, title } => {
-            let (draft, warnings) =
-                rewording::preview(&ctx.platforms, EntryId(id), Wording { text, title }).await?;
-            let text = format!(
-                "{}\nNothing was changed.{}",
-                draft_lines(&draft, None, view),
-                warning_line(&warnings)
-            );
-            Ok(view.answer(text, &Reworded::of(&draft, warnings))?.with("result", "preview"))
+            let drafts = rewording::preview(&ctx.platforms, EntryId(id), Wording { text, title }).await?;
+            let blocks = Vec::from_iter(drafts.iter().map(|(draft, _)| draft_lines(draft, None, view)));
+            let warnings = Vec::from_iter(drafts.iter().flat_map(|(_, warnings)| warnings.clone()));
+            let text = format!("{}\nNothing was changed.{}", blocks.join("\n"), warning_line(&warnings));
+            let mut all = drafts.into_iter().map(|(draft, warnings)| Reworded::of(&draft, warnings));
+            let reworded = all.next().map(|first| Reworded { copies: all.collect(), ..first });
+            Ok(view.answer(text, &reworded)?.with("result", "preview"))
         }
         OutboxCommand::Reject { ids, reason, shown } => {
             let (reason, shown) = (&typed_words(&ctx.vault, "reason", reason)?, &shown);
             let reject = |id| {
                 delivery::reject(&ctx.state, delivery::Decision { id, shown: shown.clone() }, reason.clone())
             };
-            decide(view, ids, |id| async move { Ok(EntryOutcome::Rejected(reject(id).await?.into())) }).await
+            let rejected =
+                |entries| OutboxEntry::all(entries).into_iter().map(EntryOutcome::Rejected).collect();
+            decide(view, ids, |id| async move { reject(id).await.map(rejected) }).await
         }
         OutboxCommand::Acknowledge { mut ids } => {
             if ids.is_empty() {
@@ -189,11 +203,9 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, command: OutboxCommand) -> Resul
                 ids.extend(ctx.state.read(journal::unacknowledged).await?.iter().map(|entry| entry.id.0));
             }
             let acknowledge = |id| delivery::acknowledge(&ctx.state, id);
-            decide(
-                view,
-                ids,
-                |id| async move { Ok(EntryOutcome::Acknowledged(acknowledge(id).await?.into())) },
-            )
+            decide(view, ids, |id| async move {
+                Ok(vec![EntryOutcome::Acknowledged(acknowledge(id).await?.into())])
+            })
             .await
         }
         OutboxCommand::Retry { id } => write::retry(ctx, view, EntryId(id)).await,
@@ -213,8 +225,9 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, command: OutboxCommand) -> Resul
 
 async fn list(ctx: &Ctx, view: &View) -> Result<Answer> {
     previews::find_all(&ctx.platforms).await?;
-    let items = Draft::waiting(&ctx.platforms).await?;
-    note_shown(ctx, items.iter().map(|draft| &draft.entry)).await?;
+    let items = DraftGroup::waiting(&ctx.platforms).await?;
+    let shown = Vec::from_iter(items.iter().flat_map(DraftGroup::drafts).map(|draft| &draft.entry));
+    note_shown(ctx, shown).await?;
     let ended = ctx
         .state
         .read(|tx| Ok([journal::unacknowledged(tx)?, journal::unreported(tx, ENDED_SHOWN)?].concat()));
@@ -223,8 +236,12 @@ async fn list(ctx: &Ctx, view: &View) -> Result<Answer> {
     ended.sort_by_key(|entry| entry.id);
     ended.dedup_by_key(|entry| entry.id);
     let mut blocks = Vec::from_iter(items.is_empty().then(|| "The outbox is empty.".to_owned()));
-    for draft in &items {
-        blocks.push(draft_lines(draft, draft.holdup(&ctx.platforms).await?, view));
+    for group in &items {
+        let mut lines = Vec::from_iter(group.what_it_covers());
+        for draft in group.drafts() {
+            lines.push(draft_lines(draft, draft.holdup(&ctx.platforms).await?, view));
+        }
+        blocks.push(lines.join("\n"));
     }
     blocks.extend(ended.iter().map(|entry| entry_text::line(entry, usize::MAX, view)));
     let listing = Listing { items, ended: OutboxEntry::all(ended) };
@@ -240,15 +257,19 @@ pub(crate) async fn note_shown(ctx: &Ctx, entries: impl IntoIterator<Item = &Ent
 /// Decides on each entry in turn. One refusal among several does not keep the others from being decided.
 async fn decide<F>(view: &View, ids: Vec<u64>, one: impl Fn(EntryId) -> F) -> Result<Answer>
 where
-    F: Future<Output = Result<EntryOutcome>>,
+    F: Future<Output = Result<Vec<EntryOutcome>>>,
 {
-    let (is_alone, mut items) = (ids.len() == 1, Vec::new());
+    let (is_alone, mut items) = (ids.len() == 1, Vec::<EntryOutcome>::new());
     for entry in ids.into_iter().map(EntryId) {
-        items.push(match one(entry).await {
-            Ok(decision) => decision,
+        // A decision on one copy in an announcement has covered the others.
+        if items.iter().any(|outcome| outcome.id() == entry) {
+            continue;
+        }
+        match one(entry).await {
+            Ok(decided) => items.extend(decided),
             Err(error) if is_alone => return Err(error),
-            Err(error) => EntryOutcome::Refused { entry, error },
-        });
+            Err(error) => items.push(EntryOutcome::Refused { entry, error }),
+        }
     }
     let lines: Vec<_> = items.iter().map(|one| one.line(view.now(), view.zone())).collect();
     let text = if items.is_empty() { "There is nothing to acknowledge.".into() } else { lines.join("\n") };
@@ -265,36 +286,47 @@ async fn approve(
     wording: Wording,
     at: Option<&str>,
     again: bool,
-) -> Result<EntryOutcome> {
-    let read = outbox::find(&ctx.state, decision.id).await?;
-    // The dashboard's form sends every field back, so a text or title that is unchanged does not count as an
-    // edit.
-    let wording = Wording {
-        text: wording.text.filter(|text| Some(text.trim()) != read.action.text_with_links().as_deref()),
-        title: wording.title.filter(|title| Some(title.trim()) != read.action.title()),
-    };
-    let platform = ctx.platforms.get(read.platform.as_str())?;
-    // Work out the departure before approving, because the write may leave at once and start a cooldown of
+) -> Result<Vec<EntryOutcome>> {
+    let (id, (_, platform)) = (decision.id, delivery::find(&ctx.platforms, decision.id).await?);
+    let at = schedule::of_waiting_post(&platform, at).await?;
+    let entries = ctx.state.read(move |tx| decision.entries(tx, "approved")).await?;
+    // Work out the departures before approving, because a write may leave at once and start a cooldown of
     // its own.
-    let (at, mut as_approved) = (schedule::of_waiting_post(&platform, at).await?, read);
-    as_approved.schedule = at.or(as_approved.scheduled_at()).map(journal::Schedule::new);
-    as_approved.approved_at = Some(ctx.state.now());
-    as_approved.stage = journal::Stage::Queued { why: String::new(), not_before: None };
-    let departure = Departure::of(&platform, &as_approved).await?;
-    let (entry, mut warnings) = rewording::approve(&ctx.platforms, decision, wording, at, again).await?;
-    let goes_at = entry.scheduled_at().map(|at| at.max(ctx.state.now()));
-    warnings.extend(goes_at.and_then(|at| schedule::outside_hours(&platform, at)));
+    let mut departures = Vec::new();
+    for mut as_approved in entries.clone() {
+        let platform = ctx.platforms.get(as_approved.platform.as_str())?;
+        as_approved.schedule = at.or(as_approved.scheduled_at()).map(journal::Schedule::new);
+        as_approved.approved_at = Some(ctx.state.now());
+        as_approved.stage = journal::Stage::Queued { why: String::new(), not_before: None };
+        departures.push((Departure::of(&platform, &as_approved).await?, platform));
+    }
+    let approved = rewording::approve(&ctx.platforms, (id, &entries), wording, at, again).await?;
     let idle_exit = moltkeeper_platforms::later(ctx.state.now(), ctx.app().settings.file.owner.idle_exit);
-    let owner_exits_at = (ctx.app().kind == OwnerKind::Auto && entry.schedule.is_none()).then_some(idle_exit);
-    Ok(EntryOutcome::Approved(Approval { entry: entry.into(), departure, warnings, owner_exits_at }))
+    let outcomes =
+        approved.into_iter().zip(departures).map(|((entry, mut warnings), (departure, platform))| {
+            let goes_at = entry.scheduled_at().map(|at| at.max(ctx.state.now()));
+            warnings.extend(goes_at.and_then(|at| schedule::outside_hours(&platform, at)));
+            let owner_exits_at =
+                (ctx.app().kind == OwnerKind::Auto && entry.schedule.is_none()).then_some(idle_exit);
+            let is_one_of_copies = entries.len() > 1;
+            EntryOutcome::Approved(Approval {
+                entry: entry.into(),
+                departure,
+                warnings,
+                owner_exits_at,
+                is_one_of_copies,
+            })
+        });
+    Ok(outcomes.collect())
 }
 
-fn as_drafts<S: Serializer>(drafts: &[Draft], serializer: S) -> Result<S::Ok, S::Error> {
+fn as_drafts<S: Serializer>(groups: &[DraftGroup], serializer: S) -> Result<S::Ok, S::Error> {
     #[derive(Serialize)]
     struct DraftData {
         #[serde(flatten)]
         entry: OutboxEntry,
         needs_approval: bool,
+        /// It covers the entry and the copies that wait with it.
         fingerprint: String,
         target_author: Option<String>,
         target_text: Option<String>,
@@ -305,11 +337,12 @@ fn as_drafts<S: Serializer>(drafts: &[Draft], serializer: S) -> Result<S::Ok, S:
         final_audience: Option<Audience>,
     }
     let cleaned = |text: &str| Untrusted::new(text).cleaned();
-    serializer.collect_seq(drafts.iter().map(
-        |Draft { entry, needs_approval, target, quoted, final_texts, audience }| DraftData {
+    let drafts = groups.iter().flat_map(|group| group.drafts().map(|draft| (draft, group.fingerprint())));
+    serializer.collect_seq(drafts.map(
+        |(Draft { entry, needs_approval, target, quoted, final_texts, audience }, fingerprint)| DraftData {
             entry: entry.clone().into(),
             needs_approval: *needs_approval,
-            fingerprint: entry.fingerprint(),
+            fingerprint,
             target_author: target.as_ref().map(|target| cleaned(target.author.raw())),
             target_text: target.as_ref().map(|target| target.text.cleaned()),
             quoted_author: quoted.as_ref().map(|quoted| cleaned(quoted.author.raw())),
@@ -370,10 +403,20 @@ fn draft_lines(draft: &Draft, holdup: Option<Departure>, view: &View) -> String 
     if let Some(why) = draft.why_held().filter(|_| entry.stage != journal::Stage::Held) {
         lines.push(format!("It goes only if you approve it. {why}"));
     }
+    lines.extend(draft.what_it_corrects());
     lines.join("\n  ")
 }
 
 impl EntryOutcome {
+    fn id(&self) -> EntryId {
+        match self {
+            Self::Approved(Approval { entry, .. }) | Self::Rejected(entry) | Self::Acknowledged(entry) => {
+                entry.id
+            }
+            Self::Refused { entry, .. } => *entry,
+        }
+    }
+
     fn line(&self, now: Time, zone: &Zone) -> String {
         match self {
             Self::Approved(approval) => approval.line(now, zone),
@@ -391,7 +434,7 @@ impl EntryOutcome {
 
 impl Approval {
     fn line(&self, now: Time, zone: &Zone) -> String {
-        let Self { entry, departure, warnings, owner_exits_at } = self;
+        let Self { entry, departure, warnings, owner_exits_at, is_one_of_copies } = self;
         let outlook = match departure {
             Departure::Background { at: Some(at) } if owner_exits_at.is_some_and(|exit| exit < *at) => {
                 let (when, expiry) = (distance(*at, now, zone), distance(entry.expires_at(), now, zone));
@@ -401,6 +444,7 @@ impl Approval {
             }
             _ => departure.outlook(entry, now, zone),
         };
-        format!("Approved entry {}. {outlook}{}", entry.id, warning_line(warnings))
+        let platform = if *is_one_of_copies { format!(" for {}", entry.platform) } else { String::new() };
+        format!("Approved entry {}{platform}. {outlook}{}", entry.id, warning_line(warnings))
     }
 }

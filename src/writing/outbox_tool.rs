@@ -1,7 +1,7 @@
 //! `outbox`, and the actions that `moltbook_pending` shares with it.
 
 use moltkeeper_actors::delivery::{self, Pass};
-use moltkeeper_actors::journal::{EntryId, Stage};
+use moltkeeper_actors::journal::{Entry, EntryId, Stage};
 use moltkeeper_actors::records::told::{Recipient, Repeat};
 use moltkeeper_actors::{Answer, Ctx, Effect, Failure, PlatformHandle, Result, Tool};
 use schemars::JsonSchema;
@@ -73,10 +73,45 @@ struct SendSummary {
     open_challenges: Vec<OutboxEntry>,
 }
 
+/// An entry that was edited or dropped, with the copies for which that was done too.
+#[derive(Serialize)]
+struct Changed {
+    #[serde(flatten)]
+    entry: OutboxEntry,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    copies: Vec<OutboxEntry>,
+}
+
+impl Changed {
+    fn of(mut entries: Vec<Entry>, id: EntryId) -> Result<Self> {
+        entries.sort_by_key(|entry| entry.id != id);
+        let mut entries = entries.into_iter().map(OutboxEntry::from);
+        let entry = entries.next().ok_or_else(|| Failure::bad_argument("id", "names nothing to change"))?;
+        Ok(Self { entry, copies: entries.collect() })
+    }
+
+    fn text(&self, done: &str, view: &View) -> String {
+        let copies = self.copies.iter().map(|copy| {
+            format!(
+                "\nIts copy for {}, entry {}, is {}",
+                copy.platform,
+                copy.id,
+                entry_text::state(copy, view)
+            )
+        });
+        format!(
+            "{done}. Entry {} is {}{}",
+            self.entry.id,
+            entry_text::state(&self.entry, view),
+            String::from_iter(copies)
+        )
+    }
+}
+
 #[derive(Serialize)]
 struct EditedEntry {
     #[serde(flatten)]
-    entry: OutboxEntry,
+    changed: Changed,
     warnings: Vec<String>,
 }
 
@@ -99,11 +134,11 @@ async fn outbox(
         (OutboxAction::Send, None) => send(&ctx, &view, &platforms, Pass::Due).await,
         (OutboxAction::Send | OutboxAction::Retry, id) => write::retry(&ctx, &view, required(id)?).await,
         (OutboxAction::Edit, id) => {
-            Ok(edit(&ctx, &view, required(id)?, Wording { text, title }, at.as_deref())
+            Ok(edit(&ctx, &view, &platforms, required(id)?, Wording { text, title }, at.as_deref())
                 .await?
                 .with("result", "edited"))
         }
-        (OutboxAction::Drop, id) => discard(&ctx, &view, required(id)?).await,
+        (OutboxAction::Drop, id) => discard(&ctx, &view, &platforms, required(id)?).await,
     }
 }
 
@@ -184,27 +219,31 @@ pub(super) async fn send(ctx: &Ctx, view: &View, platforms: &[PlatformHandle], p
     }
 }
 
+/// Edits the entry `id`, or those copies in its announcement that wait for `platforms`.
 pub(super) async fn edit(
     ctx: &Ctx,
     view: &View,
+    platforms: &[PlatformHandle],
     id: EntryId,
     wording: Wording,
     at: Option<&str>,
 ) -> Result<Answer> {
-    let (entry, warnings) = rewording::edit(&ctx.platforms, id, wording, at).await?;
-    let text = format!(
-        "Edited. Entry {} is {}{}",
-        entry.id,
-        entry_text::state(&entry, view),
-        warning_line(&warnings)
-    );
-    view.answer(text, &EditedEntry { entry: entry.into(), warnings })
+    let entries = outbox::with_copies(&ctx.state, id, platforms).await?;
+    let (entries, warnings) = rewording::edit(&ctx.platforms, entries, wording, at).await?;
+    let changed = Changed::of(entries, id)?;
+    view.answer(changed.text("Edited", view) + &warning_line(&warnings), &EditedEntry { changed, warnings })
 }
 
-pub(super) async fn discard(ctx: &Ctx, view: &View, id: EntryId) -> Result<Answer> {
-    let entry = OutboxEntry::from(delivery::discard(&ctx.platforms, id).await?);
-    let text = format!("Dropped. Entry {} is {}", entry.id, entry_text::state(&entry, view));
-    Ok(view.answer(text, &entry)?.with("result", "dropped"))
+/// Drops the entry `id`, or those copies in its announcement that wait for `platforms`.
+pub(super) async fn discard(
+    ctx: &Ctx,
+    view: &View,
+    platforms: &[PlatformHandle],
+    id: EntryId,
+) -> Result<Answer> {
+    let ids = outbox::with_copies(&ctx.state, id, platforms).await?.iter().map(|entry| entry.id).collect();
+    let changed = Changed::of(delivery::discard(&ctx.platforms, ids).await?, id)?;
+    Ok(view.answer(changed.text("Dropped", view), &changed)?.with("result", "dropped"))
 }
 
 pub(super) async fn clear(ctx: &Ctx, view: &View, platforms: &[PlatformHandle]) -> Result<Answer> {

@@ -1,9 +1,10 @@
-//! Changing the words of a write that waits, and the operator's approval of one.
+//! Changing the words of a write that waits, and the operator's approval of one. Both cover all the copies in an
+//! announcement, or none of them.
 
 use std::time::Duration;
 
-use moltkeeper_actors::delivery::{self, Checked, Decision};
-use moltkeeper_actors::journal::{Entry, EntryId, HoldReason, Reached, Role};
+use moltkeeper_actors::delivery::{self, Approval, Checked, Decision, Edit};
+use moltkeeper_actors::journal::{self, Entry, EntryId, HoldReason, Reached, Role};
 use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Platforms, Result, Tx};
 use moltkeeper_platforms::{Action, Time};
 
@@ -25,66 +26,119 @@ pub(crate) struct Wording {
     pub(crate) title: Option<String>,
 }
 
-/// Replaces an unsent entry's text, title or time, after the same checks as a new write. Also returns their warnings.
-pub(super) async fn edit(
-    platforms: &Platforms,
-    id: EntryId,
-    wording: Wording,
-    at: Option<&str>,
-) -> Result<(Entry, Vec<String>)> {
-    let (entry, platform) = delivery::find(platforms, id).await?;
-    let at = schedule::of_waiting_post(&platform, at).await?;
-    let (checked, reached) = reworded(&platform, entry, wording).await?;
-    let mut warnings = checked.warnings.clone();
-    warnings.extend(at.and_then(|at| schedule::outside_hours(&platform, at)));
-    Ok((delivery::edit(&platform, id, checked.scheduled(at), reached).await?, warnings))
+impl Wording {
+    /// What it changes in `entry`, which is one of `all` the copies. A title is for those that have one.
+    fn for_copy(&self, entry: &Entry, all: &[Entry]) -> Self {
+        let is_for_others =
+            entry.action.title().is_none() && all.iter().any(|copy| copy.action.title().is_some());
+        Self { text: self.text.clone(), title: self.title.clone().filter(|_| !is_for_others) }
+    }
+
+    /// Without a text that the entry `id` has already, and without a title that one of `all` its copies has. The
+    /// dashboard's form sends every field back, which must not count as an edit.
+    fn changes_only(self, id: EntryId, all: &[Entry]) -> Self {
+        let old_text =
+            all.iter().find(|entry| entry.id == id).and_then(|entry| entry.action.text_with_links());
+        Self {
+            text: self.text.filter(|text| Some(text.trim()) != old_text.as_deref()),
+            title: self
+                .title
+                .filter(|title| all.iter().all(|entry| Some(title.trim()) != entry.action.title())),
+        }
+    }
 }
 
-/// The entry `id` as it would be published in new words, and the warnings about them. Changes nothing.
+/// Replaces the text, title or time of unsent `entries`, after the same checks as a new write. Also returns their
+/// warnings.
+pub(super) async fn edit(
+    platforms: &Platforms,
+    entries: Vec<Entry>,
+    wording: Wording,
+    at: Option<&str>,
+) -> Result<(Vec<Entry>, Vec<String>)> {
+    let Some(first) = entries.first() else { return Ok(Default::default()) };
+    let at = schedule::of_waiting_post(&platforms.get(first.platform.as_str())?, at).await?;
+    let (mut edits, mut warnings) = (Vec::new(), Vec::new());
+    for entry in &entries {
+        let (platform, wording) =
+            (platforms.get(entry.platform.as_str())?, wording.for_copy(entry, &entries));
+        if wording == Wording::default() && at.is_none() {
+            continue;
+        }
+        let (checked, reached) = reworded(&platform, entry.clone(), wording).await?;
+        warnings.extend(checked.warnings.clone());
+        warnings.extend(at.and_then(|at| schedule::outside_hours(&platform, at)));
+        edits.push(Edit { id: entry.id, platform, write: checked.scheduled(at), reached });
+    }
+    warnings.dedup();
+    Ok((delivery::edit(platforms, edits).await?, warnings))
+}
+
+/// The entry `id` and its copies as they would be published in new words, each with the warnings about them.
+/// Changes nothing.
 pub(super) async fn preview(
     platforms: &Platforms,
     id: EntryId,
     wording: Wording,
-) -> Result<(Draft, Vec<String>)> {
-    let (entry, platform) = delivery::find(platforms, id).await?;
-    let (checked, _) = reworded(&platform, entry.clone(), wording).await?;
-    let (entry, all) = (Entry { action: checked.action().clone(), ..entry }, platforms.clone());
-    let preview = Preview::of(&platform, &entry.action).await;
-    let draft = platforms.state().read(move |tx| Draft::with_preview(tx, &all, entry, preview)).await?;
-    Ok((draft, checked.warnings))
+) -> Result<Vec<(Draft, Vec<String>)>> {
+    let entry = delivery::find(platforms, id).await?.0;
+    let entries = platforms.state().read(move |tx| journal::with_waiting_copies(tx, entry)).await?;
+    let (wording, mut drafts) = (wording.changes_only(id, &entries), Vec::new());
+    for entry in &entries {
+        let (platform, all) = (platforms.get(entry.platform.as_str())?, platforms.clone());
+        let (checked, _) = reworded(&platform, entry.clone(), wording.for_copy(entry, &entries)).await?;
+        let entry = Entry { action: checked.action().clone(), ..entry.clone() };
+        let preview = Preview::of(&platform, &entry.action).await;
+        let draft = platforms.state().read(move |tx| Draft::with_preview(tx, &all, entry, preview)).await?;
+        drafts.push((draft, checked.warnings));
+    }
+    Ok(drafts)
 }
 
-/// Approves an entry, with any new `wording` and time. `again` approves a reply even though another client has
-/// answered its item meanwhile. Also returns the warnings about the new words.
+/// Approves `entries`, which a decision on the entry `id` covers, unless they have changed since they were read.
+/// They get any new `wording` and time. `again` approves a reply even though another client has answered its item
+/// meanwhile. Returns each with the warnings about its new words.
 pub(super) async fn approve(
     platforms: &Platforms,
-    decision: Decision,
+    (id, entries): (EntryId, &[Entry]),
     wording: Wording,
     at: Option<Time>,
     again: bool,
-) -> Result<(Entry, Vec<String>)> {
-    let (id, (_, platform)) = (decision.id, delivery::find(platforms, decision.id).await?);
-    let read = platforms.state().read(move |tx| decision.entry(tx, "approved")).await?;
-    let decision = Decision { id, shown: Some(read.fingerprint()) };
+) -> Result<Vec<(Entry, Vec<String>)>> {
+    let decision = Decision { id, shown: Some(delivery::fingerprint_of(entries)) };
+    let (wording, mut approvals, mut warnings) = (wording.changes_only(id, entries), Vec::new(), Vec::new());
+    for entry in entries {
+        let platform = platforms.get(entry.platform.as_str())?;
+        let edit = check_approval(&platform, entry, wording.for_copy(entry, entries), again).await?;
+        warnings.push(edit.iter().flat_map(|edit| edit.warnings.clone()).collect());
+        approvals.push(Approval { id: entry.id, platform, edit });
+    }
+    let approved = delivery::approve(platforms.state(), decision, approvals, at, again, addressee).await?;
+    Ok(approved.into_iter().zip(warnings).collect())
+}
+
+/// Fails if `entry` cannot be approved. Otherwise returns its write in any new `wording`.
+async fn check_approval(
+    platform: &PlatformHandle,
+    entry: &Entry,
+    wording: Wording,
+    again: bool,
+) -> Result<Option<Checked>> {
     platform.require_credentials()?;
     // Only a refusal by a rule of conduct stops the approval. Other failures are ignored, because the sender
     // repeats this check.
     if !again
-        && read.stage.is_open()
-        && let Err(refusal) = answered::check(&platform.within(LOOKUP_TIME), &read).await
+        && entry.stage.is_open()
+        && let Err(refusal) = answered::check(&platform.within(LOOKUP_TIME), entry).await
         && refusal.kind == FailureKind::Conduct
     {
-        let cause = format!("{}. Reject entry {id}, or approve it with `--again`", refusal.cause);
+        let cause = format!("{}. Reject entry {}, or approve it with `--again`", refusal.cause, entry.id);
         return Err(Failure::new(refusal.kind, cause));
     }
-    let edit = if wording == Wording::default() {
-        check_strangers(&platform, &read).await?;
-        None
-    } else {
-        Some(reworded(&platform, read, wording).await?.0)
-    };
-    let warnings = edit.iter().flat_map(|edit| edit.warnings.clone()).collect();
-    Ok((delivery::approve(&platform, decision, edit, at, again, addressee).await?, warnings))
+    if wording == Wording::default() {
+        return check_strangers(platform, entry).await.map(|()| None);
+    }
+    Ok(Some(reworded(platform, entry.clone(), wording).await?.0))
 }
 
 /// Refuses to approve an approach to people who never asked for it, if they have been blocked, asked us to stop or

@@ -4,20 +4,21 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use futures::future::join_all;
-use moltkeeper_actors::delivery::{self, Submitted};
-use moltkeeper_actors::journal::{self, FurtherReply, Screened, Stage};
+use moltkeeper_actors::delivery::{self, Checked, Submitted};
+use moltkeeper_actors::journal::{self, Entry, FurtherReply, Screened, Stage};
 use moltkeeper_actors::records::sessions;
 use moltkeeper_actors::{Durability, Failure, FailureKind, PlatformHandle, Platforms, Result, Tx};
 use moltkeeper_platforms::{Action, ActionKind, Locator, PlatformId, Ref, Time, span};
 
+use super::copies::Copies;
 use super::{previews, schedule, vetting};
 use crate::checks::answered;
 use crate::inbox::items;
-use crate::memory::history;
+use crate::memory::history::{self, PastText};
 
 /// The time that the checks on a list of writes may spend asking platforms, so that one platform that hangs
 /// leaves time to send to the others.
-const CHECK_TIME: Duration = Duration::from_secs(10);
+pub(super) const CHECK_TIME: Duration = Duration::from_secs(10);
 /// With less of the call left than this, the rest of a list is not even checked.
 const LEAST_TIME: Duration = Duration::from_secs(5);
 
@@ -115,7 +116,7 @@ async fn submit_round(writes: Vec<Listed>, outcomes: &mut BTreeMap<usize, Result
 }
 
 /// Keeps a record of a write that was refused before it was journalled.
-fn note_refusal(platform: &PlatformHandle, write: &Action, refusal: &Failure) {
+pub(super) fn note_refusal(platform: &PlatformHandle, write: &Action, refusal: &Failure) {
     let (kind, target) = (write.kind(), write.target());
     tracing::info!(platform = %platform.id(), action = %kind.label(), reason = %refusal.kind.label(), "write refused");
     count_refusal(platform, refusal);
@@ -128,8 +129,8 @@ fn note_refusal(platform: &PlatformHandle, write: &Action, refusal: &Failure) {
 }
 
 /// Does what is left once a write has gone as far as it can: a held one gets its preview, a late refusal is
-/// counted, and the deletion of a chain's part gets a warning.
-async fn follow_up(platform: &PlatformHandle, mut submitted: Submitted) -> Result<Submitted> {
+/// counted, and a deletion gets warnings about what stays up.
+pub(super) async fn follow_up(platform: &PlatformHandle, mut submitted: Submitted) -> Result<Submitted> {
     if let Submitted::Journalled(report) = &mut submitted {
         match (&report.entry.stage, &report.failure) {
             (Stage::Held, _) => previews::store(platform, &report.entry).await?,
@@ -137,41 +138,78 @@ async fn follow_up(platform: &PlatformHandle, mut submitted: Submitted) -> Resul
             _ => {}
         }
         if let Action::Delete { target, .. } = &report.entry.action {
-            let others = other_parts_warning(platform, target).await;
-            report.warnings.extend(others);
+            report.warnings.extend(other_parts_warning(platform, target).await);
+            report.warnings.extend(copies_warning(platform, target).await);
         }
     }
     Ok(submitted)
 }
 
-async fn screen(platform: &PlatformHandle, write: Write) -> Result<(Screened, Vec<String>)> {
-    let Write { action, again, thread, files, at } = write;
-    let typed = vetting::admit(platform, action)?;
-    let checked = vetting::check(platform, &typed, Some(thread)).await;
+/// A write in the form in which it will leave, or the entry that an earlier call made of it.
+pub(super) enum Vetted {
+    New(Box<Checked>),
+    Retry(Box<Entry>),
+}
+
+pub(super) async fn vet(platform: &PlatformHandle, write: &Write) -> Result<Vetted> {
+    let typed = vetting::admit(platform, write.action.clone())?;
+    let checked = vetting::check(platform, &typed, Some(write.thread)).await;
     // The checks changed or refused the write. An earlier call may still have sent it exactly as typed, under
     // other settings or another release, and then this call is a repeat of that one.
     if !checked.as_ref().is_ok_and(|checked| *checked.action() == typed)
         && let Some(entry) = delivery::earlier_write(platform, typed).await
     {
-        let screened = Screened::Repeat(entry);
-        let warnings = schedule::warnings(platform, &screened, at);
-        return Ok((screened, warnings));
+        return Ok(Vetted::Retry(Box::new(entry)));
     }
-    let mut checked = checked?.scheduled(at);
-    let (on, action) = (platform.clone(), checked.action().clone());
-    let known = platform.state().read(move |tx| {
-        let further = match &action {
-            _ if again => FurtherReply::Meant,
-            Action::Reply { to, .. } if answered::is_conversation(tx, &on, to)? => FurtherReply::Usual,
-            _ => FurtherReply::Refused,
-        };
-        Ok((further, old_repeat_warning(tx, &action)?))
-    });
-    let (further, old_repeat) = known.await?;
-    let screened = delivery::screen(platform, &checked, files, further).await?;
-    checked.warnings.extend(old_repeat.filter(|_| !matches!(screened, Screened::Repeat(_))));
-    checked.warnings.extend(schedule::warnings(platform, &screened, at));
-    Ok((screened, checked.warnings))
+    Ok(Vetted::New(Box::new(checked?.scheduled(write.at))))
+}
+
+async fn screen(platform: &PlatformHandle, write: Write) -> Result<(Screened, Vec<String>)> {
+    let (screened, mut warnings) = match vet(platform, &write).await? {
+        Vetted::Retry(entry) => (Screened::Repeat(*entry), Vec::new()),
+        Vetted::New(checked) => {
+            let further = further_reply(platform, checked.action(), write.again).await?;
+            (delivery::screen(platform, &checked, write.files, further).await?, checked.warnings)
+        }
+    };
+    warnings.extend(warnings_once_screened(platform, &screened, write.at).await?);
+    Ok((screened, warnings))
+}
+
+/// What becomes of `action` if it answers an item that we have answered already.
+pub(super) async fn further_reply(
+    platform: &PlatformHandle,
+    action: &Action,
+    again: bool,
+) -> Result<FurtherReply> {
+    match action {
+        _ if again => Ok(FurtherReply::Meant),
+        Action::Reply { to, .. } => {
+            let (on, to) = (platform.clone(), to.clone());
+            let is_conversation =
+                platform.state().read(move |tx| answered::is_conversation(tx, &on, &to)).await?;
+            Ok(if is_conversation { FurtherReply::Usual } else { FurtherReply::Refused })
+        }
+        _ => Ok(FurtherReply::Refused),
+    }
+}
+
+/// The warnings that depend on whether a write for the time `at` has turned out to be new.
+pub(super) async fn warnings_once_screened(
+    platform: &PlatformHandle,
+    screened: &Screened,
+    at: Option<Time>,
+) -> Result<Vec<String>> {
+    let old_repeat = match screened {
+        Screened::Journalled(Entry { action, .. }) | Screened::NotJournalled(action, _)
+            if action.kind().is_speech() =>
+        {
+            let (on, action) = (platform.id().clone(), action.clone());
+            platform.state().read(move |tx| old_repeat_warning(tx, &on, &action)).await?
+        }
+        _ => None,
+    };
+    Ok(old_repeat.into_iter().chain(schedule::warnings(platform, screened, at)).collect())
 }
 
 fn count_refusal(platform: &PlatformHandle, refusal: &Failure) {
@@ -181,11 +219,14 @@ fn count_refusal(platform: &PlatformHandle, refusal: &Failure) {
     });
 }
 
-/// A warning if we have published this exact text before. It covers repeats that are too old to be refused.
-fn old_repeat_warning(tx: &Tx, action: &Action) -> Result<Option<String>> {
-    let body = journal::body_of(action).filter(|_| action.kind().is_speech());
-    let earlier = body.map(|body| history::ours_saying(tx, body)).transpose()?;
-    Ok(earlier.flatten().map(|earlier| {
+/// A warning if we have published this exact text before. It covers repeats that are too old to be refused, and
+/// leaves out what is none: a post's copy on another platform, and a text that we have deleted.
+fn old_repeat_warning(tx: &Tx, platform: &PlatformId, action: &Action) -> Result<Option<String>> {
+    let earlier = journal::body_of(action).map(|body| history::ours_saying(tx, body)).transpose()?.flatten();
+    let is_copy = |earlier: &PastText| {
+        action.kind() == ActionKind::Post && earlier.parent.is_none() && earlier.platform != *platform
+    };
+    Ok(earlier.filter(|earlier| !earlier.deleted && !is_copy(earlier)).map(|earlier| {
         let place = earlier.locator.map(|locator| Ref::new(&earlier.platform, &locator).to_string());
         let (place, age) = (place.unwrap_or(earlier.platform.to_string()), span(earlier.at, tx.now()));
         format!("you said this word for word {age} ago, in {place}")
@@ -200,4 +241,11 @@ async fn other_parts_warning(platform: &PlatformHandle, deleted: &Locator) -> Op
     let others: Vec<_> = others.map(|part| Ref::new(platform.id(), &part.locator).to_string()).collect();
     (!others.is_empty())
         .then(|| format!("that is part of a thread, of which these stay up: {}", others.join(", ")))
+}
+
+/// What to tell the agent if the post that it has deleted is on other platforms too.
+async fn copies_warning(platform: &PlatformHandle, deleted: &Locator) -> Option<String> {
+    let copies = Copies::of(platform.platforms(), &Ref::new(platform.id(), deleted)).await.ok()?;
+    let others: Vec<_> = copies.standing.iter().map(|copy| copy.r#ref.to_string()).collect();
+    (!others.is_empty()).then(|| format!("the same post stays up as {}", others.join(", ")))
 }

@@ -33,9 +33,10 @@ pub(crate) async fn item_to_take_down(platforms: &Platforms, name: &str) -> Resu
     naming::find_item(&platforms.for_takedown(), "item", name).await
 }
 
-/// Deletes the item of ours that `name` names, with the rest of its chain, and has its text refused from now on.
-pub(crate) async fn take_down(platforms: &Platforms, name: &str, reason: Option<String>) -> Result<Takedown> {
-    let (item, platforms) = (item_to_take_down(platforms, name).await?, platforms.for_takedown());
+/// Deletes our `item` with the rest of its chain, and has its text refused from now on. Copies of it that are
+/// still in the outbox are not sent.
+pub(crate) async fn take_down(platforms: &Platforms, item: Ref, reason: Option<String>) -> Result<Takedown> {
+    let platforms = platforms.for_takedown();
     let (platform, action) = (platforms.get(item.platform.as_str())?, Action::delete(item.locator.clone()));
     if !can_delete(&platform, &item.locator).await {
         let cause = format!(

@@ -1,11 +1,15 @@
 //! `moltkeeper takedown`.
 
+use clap::Args;
+use futures::future::join_all;
 use moltkeeper_actors::delivery::WriteReport;
-use moltkeeper_actors::journal::Stage;
+use moltkeeper_actors::journal::{EntryId, Stage};
 use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Result};
 use moltkeeper_platforms::Ref;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use super::copies::{Copies, StandingCopy};
+use super::entry_text::EXCERPT_CHARS;
 use super::takedown::{self, Takedown};
 use crate::guidance::typed_words;
 use crate::render::View;
@@ -16,30 +20,128 @@ Examples:
   moltkeeper said --query refund                     find its ref
   moltkeeper takedown moltbook:POST#COMMENT --reason 'we do not promise refunds'
   moltkeeper takedown https://bsky.app/profile/reef-bot.bsky.social/post/3kabc
+  moltkeeper takedown mastodon:1234 --everywhere     with its copies on other platforms
 
 It works in any mode, and while the platform is paused or marked defunct. Naming one part of a thread
 that the agent posted as a chain deletes all its parts. The agent's next briefing says
 so, and that text is never accepted again. Chatr has no way to delete a message.";
+
+#[derive(Debug, Clone, Default, Args, Serialize, Deserialize)]
+pub(crate) struct Arguments {
+    /// Its ref, as `said` shows it, or the address of its page
+    #[arg(value_name = "REF_OR_URL")]
+    pub(crate) item: String,
+    /// Why; the agent is told
+    #[arg(long)]
+    pub(crate) reason: Option<String>,
+    /// Also delete the same post on other platforms
+    #[arg(long)]
+    pub(crate) everywhere: bool,
+    /// Only if those are still the copies that were offered with this fingerprint
+    #[arg(long, value_name = "FINGERPRINT", requires = "everywhere")]
+    pub(crate) shown: Option<String>,
+}
 
 #[derive(Serialize)]
 struct TakenDown {
     r#ref: Ref,
     /// Whether it had been deleted before.
     already: bool,
-    /// Every item that is gone now and was not before: this one, and the other parts of its chain.
+    /// Every item that is gone now and was not before: this one, the other parts of its chain, and any copies.
     deleted: Vec<Ref>,
 }
 
-pub(crate) async fn run(ctx: &Ctx, view: &View, item: String, reason: Option<String>) -> Result<Answer> {
+#[derive(Serialize)]
+struct Outcome {
+    #[serde(flatten)]
+    gone: TakenDown,
+    /// The copies on other platforms that are still up.
+    copies: Vec<StandingCopy>,
+    /// For `--shown`, if any of them can be deleted.
+    fingerprint: Option<String>,
+    /// The copies that were still in the outbox, and are not sent.
+    withdrawn: Vec<EntryId>,
+}
+
+pub(crate) async fn run(ctx: &Ctx, view: &View, arguments: Arguments) -> Result<Answer> {
+    let Arguments { item, reason, everywhere, shown } = arguments;
     let reason = typed_words(&ctx.vault, "reason", reason)?;
-    let Takedown { item, deletions } = takedown::take_down(&ctx.platforms, &item, reason).await?;
+    let item = takedown::item_to_take_down(&ctx.platforms, &item).await?;
+    let before = Copies::of(&ctx.platforms, &item).await?;
+    if shown.is_some() && shown != before.fingerprint() {
+        let cause = format!(
+            "the copies of {item} have changed since you saw them, so nothing was deleted{}",
+            about_copies(&item, &before, &[])
+        );
+        return Err(Failure::new(FailureKind::NotAllowed, cause));
+    }
+    let items = Vec::from_iter([&item].into_iter().chain(before.deletable().filter(|_| everywhere)).cloned());
+    let outcomes = join_all(items.iter().map(|item| take_down(ctx, item.clone(), reason.clone()))).await;
+
+    let after = Copies::of(&ctx.platforms, &item).await?;
+    let is_withdrawn = |id: &EntryId| after.never_sent.contains(id);
+    let withdrawn = Vec::from_iter(before.unsent.into_iter().filter(is_withdrawn));
+    let rest = about_copies(&item, &after, &withdrawn);
+    let mut gone = TakenDown { r#ref: item, already: true, deleted: Vec::new() };
+    let (mut lines, mut failed) = (Vec::new(), None);
+    for (item, outcome) in items.iter().zip(outcomes) {
+        match outcome {
+            Ok(one) => {
+                lines.push(one.text());
+                gone.already &= one.already;
+                gone.deleted.extend(one.deleted);
+            }
+            Err(failure) => {
+                let cause = match items.len() {
+                    1 if rest.is_empty() => failure.cause,
+                    1 => format!("{}.", failure.cause),
+                    _ => format!("{item}: {}.", failure.cause),
+                };
+                lines.push(cause);
+                gone.already = false;
+                failed = failed.or(Some(failure.kind));
+            }
+        }
+    }
+    let text = lines.join("\n") + &rest;
+    let outcome = Outcome { gone, fingerprint: after.fingerprint(), copies: after.standing, withdrawn };
+    match failed {
+        Some(kind) if outcome.fingerprint.is_none() => Err(Failure::new(kind, text)),
+        // The offer stands although this item is still up, so a failure comes with its data.
+        failure => Ok(Answer { failure, ..view.answer(text, &outcome)? }),
+    }
+}
+
+/// The lines on the `copies` of `item`, each with its line break in front.
+fn about_copies(item: &Ref, copies: &Copies, withdrawn: &[EntryId]) -> String {
+    let mut lines =
+        Vec::from_iter(withdrawn.iter().map(|id| format!("Its copy in outbox entry {id} will not be sent.")));
+    for StandingCopy { r#ref, can_be_deleted, words } in &copies.standing {
+        let words = words.as_ref().map(|words| format!(" {}", words.line(EXCERPT_CHARS))).unwrap_or_default();
+        let stays = if *can_be_deleted { "" } else { ", and cannot be deleted from here" };
+        lines.push(format!("A copy is still up as {}{words}{stays}.", r#ref));
+    }
+    for (platform, id) in &copies.in_doubt {
+        lines.push(format!("A copy may be on {platform} too (outbox entry {id}). Look for it there."));
+    }
+    if let Some(fingerprint) = copies.fingerprint() {
+        let platforms = listed(copies.deletable().map(|copy| copy.platform.to_string()));
+        lines.push(format!(
+            "To delete it on {platforms} too, run `moltkeeper takedown {item} --everywhere --shown {fingerprint}`."
+        ));
+    }
+    lines.iter().map(|line| format!("\n{line}")).collect()
+}
+
+/// Takes down one item with its chain. Fails unless all of that is gone.
+async fn take_down(ctx: &Ctx, item: Ref, reason: Option<String>) -> Result<TakenDown> {
+    let Takedown { item, deletions } = takedown::take_down(&ctx.platforms, item, reason).await?;
     let (done, undone): (Vec<_>, Vec<_>) =
         deletions.into_iter().partition(|report| matches!(report.entry.stage, Stage::Published { .. }));
     let target = |report: &WriteReport| Some(Ref::new(&item.platform, &report.entry.action.target()?));
     let Some(first) = undone.first() else {
         let already = done.iter().all(|report| report.entry.stage == Stage::Published { existed: true });
-        let gone = TakenDown { deleted: done.iter().filter_map(target).collect(), r#ref: item, already };
-        return view.answer(gone.text(), &gone);
+        return Ok(TakenDown { deleted: done.iter().filter_map(target).collect(), r#ref: item, already });
     };
     let mut failure = why_not_deleted(first);
     if done.len() + undone.len() > 1 {

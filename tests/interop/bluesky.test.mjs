@@ -4,6 +4,7 @@ import './bluesky/login.mjs';
 import './bluesky/writing.mjs';
 import './bluesky/rich.mjs';
 import './bluesky/schedule.mjs';
+import './bluesky/announcing.mjs';
 import './bluesky/reading.mjs';
 import './bluesky/inbox.mjs';
 import './bluesky/conduct.mjs';

@@ -11,7 +11,7 @@ fn requests(world: &World) -> u64 {
 }
 
 #[tokio::test]
-async fn the_demo_plays_two_sessions_and_touches_no_account_or_home() {
+async fn the_demo_plays_three_sessions_and_touches_no_account_or_home() {
     let world = World::new().await;
     let shown = world.cli(&["demo"]).await.ok();
     assert_has(&shown, &["> moltbook_verify", "circuit_open"]);
@@ -23,6 +23,7 @@ async fn the_demo_plays_two_sessions_and_touches_no_account_or_home() {
         ("engage_reply", "the replies"),
         ("tidepool_bot", "one acquaintance"),
         (promise, "the promise"),
+        ("Tidewatch", "the announcement"),
     ] {
         Wording::of("moltkeeper-demo", &shown).about(value).says(case);
     }

@@ -8,6 +8,7 @@ mod support;
 
 mod agent;
 mod alerts;
+mod announcing;
 mod arguments;
 mod backups;
 mod bad_machine;

@@ -8,12 +8,24 @@ use super::open_entries::{change, move_to};
 use super::{Checked, WriteReport, listen};
 use crate::handles::sender::{Task, Trigger};
 use crate::journal::withdrawal::{self, WordsOf};
-use crate::journal::{Abandonment, Entry, EntryId, Event, Reached, Stage, Veto, VetoKind, ledger};
+use crate::journal::{
+    Abandonment, Entry, EntryId, Event, Reached, Stage, Veto, VetoKind, ledger, with_waiting_copies,
+};
 use crate::{Failure, FailureKind, PlatformHandle, Result, State, Tx};
 
 /// A digest of everything that a write would send.
 pub fn fingerprint(action: &Action) -> String {
     digest(&format!("{action:?}"))
+}
+
+/// The fingerprint of `entries` that are decided on together, oldest first.
+pub fn fingerprint_of<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> String {
+    match Vec::from_iter(entries).as_slice() {
+        [only] => only.fingerprint(),
+        all => digest(&String::from_iter(
+            all.iter().map(|entry| format!("{} {} ", entry.id, entry.fingerprint())),
+        )),
+    }
 }
 
 fn digest(text: &str) -> String {
@@ -47,73 +59,91 @@ pub async fn note_shown(state: &State, entries: impl IntoIterator<Item = &Entry>
     noted.await
 }
 
-/// The entry that the operator decides on, and what they saw of it.
+/// The entry that the operator decides on, and what they saw of it. The decision also covers the copies that
+/// [wait with](Entry::waits_with) it.
 #[derive(Debug, Clone)]
 pub struct Decision {
     /// The entry.
     pub id: EntryId,
-    /// The [fingerprint](Entry::fingerprint) of the write as the operator saw it. If this is `None`, the entry
-    /// must not have been edited since [`note_shown`] was last called for it.
+    /// The [fingerprint](fingerprint_of) of it and those copies as the operator saw them. If this is `None`, none
+    /// of them may have been edited since [`note_shown`] was last called for it.
     pub shown: Option<String>,
 }
 
 impl Decision {
-    /// Reads the entry. Fails if it is still open and was edited after the operator saw it; `verb` names the
-    /// decision in that error.
-    pub fn entry(&self, tx: &Tx, verb: &str) -> Result<Entry> {
-        let entry = ledger::get(tx, self.id)?;
-        let was_seen =
-            self.shown.as_ref().map_or(!entry.has_unseen_edit, |shown| *shown == entry.fingerprint());
-        if was_seen || !entry.stage.is_open() {
-            return Ok(entry);
-        }
-        let change = if entry.missed_its_time() { "missed its time or was edited" } else { "was edited" };
+    /// Reads the entries that it covers, oldest first. Fails if they are still open and have changed since the
+    /// operator saw them; `verb` names the decision in that error.
+    pub fn entries(&self, tx: &Tx, verb: &str) -> Result<Vec<Entry>> {
+        let entries = with_waiting_copies(tx, ledger::get(tx, self.id)?)?;
+        let was_seen = match &self.shown {
+            Some(shown) => *shown == fingerprint_of(&entries),
+            None => entries.iter().all(|entry| !entry.has_unseen_edit),
+        };
+        let change = match entries.as_slice() {
+            _ if was_seen => return Ok(entries),
+            [entry] if !entry.stage.is_open() => return Ok(entries),
+            [entry] if entry.missed_its_time() => "missed its time or was edited",
+            [entry] if entry.announced_with.is_none() => "was edited",
+            _ => "or one of its copies changed",
+        };
         let cause =
             format!("entry {} {change} after you saw it, so it was not {verb}. Read it again", self.id);
         Err(Failure::new(FailureKind::NotAllowed, cause))
     }
 }
 
-/// Approves an entry for sending under the account now in use, with the text of `edit` and the time `at` if given.
-/// `again` confirms a reply although its target has already been answered from elsewhere. `reach` returns the
-/// people whom the entry is known to reach, so that the approval fails at once if a feature objects to
-/// contacting one of them.
+/// One of the entries that a decision approves.
+pub struct Approval {
+    /// The entry.
+    pub id: EntryId,
+    /// Its platform, whose account now in use will send it.
+    pub platform: PlatformHandle,
+    /// Its write in the operator's words, if they gave any.
+    pub edit: Option<Checked>,
+}
+
+/// Makes all of `approvals` or none, for the time `at` if given. `again` confirms a reply although its target has
+/// already been answered from elsewhere. `reach` returns the people whom an entry is known to reach, so that the
+/// approval fails at once if a feature objects to contacting one of them.
 pub async fn approve(
-    platform: &PlatformHandle,
+    state: &State,
     decision: Decision,
-    edit: Option<Checked>,
+    approvals: Vec<Approval>,
     at: Option<Time>,
     again: bool,
     reach: fn(&Tx, &Entry) -> Result<Reached>,
-) -> Result<Entry> {
-    let (id, on) = (decision.id, platform.clone());
-    if platform.state().read(move |tx| ledger::get(tx, id)).await?.awaits_its_time() {
-        // If the machine was off, the post may have missed its time since the operator saw it.
-        platform.check_clock_if_in_doubt().await?;
-        platform.state().write(ledger::age).await?;
+) -> Result<Vec<Entry>> {
+    for &Approval { id, ref platform, .. } in &approvals {
+        if state.read(move |tx| ledger::get(tx, id)).await?.awaits_its_time() {
+            // If the machine was off, the post may have missed its time since the operator saw it.
+            platform.check_clock_if_in_doubt().await?;
+            state.write(ledger::age).await?;
+        }
     }
-    let approved = platform.state().write(move |tx| {
-        let action = decision.entry(tx, "approved")?.action;
-        if let Some(at) = at {
-            move_to(tx, id, at)?;
-        }
-        ledger::record(tx, id, Event::Shown)?;
-        if let Some(edit) = edit.map(|edit| edit.candidate).filter(|edit| edit.action != action) {
-            edit.check_repeats(tx, Some(id))?;
-            let veto = Veto::of_draft(VetoKind::Reworded, None, &action);
-            change(tx, id, Event::Edit(edit.action, Some(veto)), "edited")?;
-        }
-        let entry = ledger::get(tx, id)?;
-        if let Some(refusal) = on.features().objection(tx, &on, &entry, &reach(tx, &entry)?)? {
-            return Err(Failure::new(
-                refusal.kind,
-                format!("entry {id} was not approved: {}", refusal.cause),
-            ));
-        }
-        if again {
-            ledger::record(tx, id, Event::MeantAgain)?;
-        }
-        change(tx, id, Event::Approve(on.account_key().clone()), "approved")
+    let approved = state.write(move |tx| {
+        decision.entries(tx, "approved")?;
+        let approve = |Approval { id, platform: on, edit }| {
+            let action = ledger::get(tx, id)?.action;
+            if let Some(at) = at {
+                move_to(tx, id, at)?;
+            }
+            ledger::record(tx, id, Event::Shown)?;
+            if let Some(edit) = edit.map(|edit| edit.candidate).filter(|edit| edit.action != action) {
+                edit.check_repeats(tx, Some(id))?;
+                let veto = Veto::of_draft(VetoKind::Reworded, None, &action);
+                change(tx, id, Event::Edit(edit.action, Some(veto)), "edited")?;
+            }
+            let entry = ledger::get(tx, id)?;
+            if let Some(refusal) = on.features().objection(tx, &on, &entry, &reach(tx, &entry)?)? {
+                let cause = format!("entry {id} was not approved: {}", refusal.cause);
+                return Err(Failure::new(refusal.kind, cause));
+            }
+            if again {
+                ledger::record(tx, id, Event::MeantAgain)?;
+            }
+            change(tx, id, Event::Approve(on.account_key().clone()), "approved")
+        };
+        approvals.into_iter().map(approve).collect()
     });
     approved.await
 }
@@ -146,11 +176,15 @@ pub async fn take_down(
     Ok(deletions)
 }
 
-/// Ends an entry unsent, and its text is not accepted again. The agent's next briefing says so.
-pub async fn reject(state: &State, decision: Decision, reason: Option<String>) -> Result<Entry> {
+/// Ends the entries of `decision` unsent, and their text is not accepted again. The agent's next briefing says so.
+pub async fn reject(state: &State, decision: Decision, reason: Option<String>) -> Result<Vec<Entry>> {
     let rejected = state.write(move |tx| {
-        let veto = Veto::of_draft(VetoKind::Rejected, reason, &decision.entry(tx, "rejected")?.action);
-        change(tx, decision.id, Event::Abandon(Abandonment::Rejected(veto)), "rejected")
+        let entries = decision.entries(tx, "rejected")?;
+        let reject = |entry: Entry| {
+            let veto = Veto::of_draft(VetoKind::Rejected, reason.clone(), &entry.action);
+            change(tx, entry.id, Event::Abandon(Abandonment::Rejected(veto)), "rejected")
+        };
+        entries.into_iter().map(reject).collect()
     });
     rejected.await
 }

@@ -5,7 +5,7 @@
 //! passes only the features' part. The check runs in the batch that claims the entry, so it cannot miss a
 //! prohibition that was stored before the claim.
 
-use crate::journal::{Entry, Reached, Withdrawal, veto};
+use crate::journal::{Entry, Reached, Withdrawal, corrections, veto};
 use crate::records::pause;
 use crate::{Failure, FailureKind, PlatformHandle, Result, Tx};
 
@@ -26,6 +26,7 @@ pub(super) fn objection(
             Withdrawal::MayBeDeleted => {
                 "an item was deleted that may have been this write, so it is not sent again"
             }
+            Withdrawal::Stopped if entry.parts.is_empty() => "the operator has taken down a copy of it",
             Withdrawal::Stopped | Withdrawal::TakenDown => {
                 "an earlier part of it was deleted, so the rest is not sent"
             }
@@ -38,6 +39,9 @@ pub(super) fn objection(
         && let Some(vetoed) = veto::objection(tx, &entry.action)?
     {
         return Ok(Some(vetoed));
+    }
+    if let Some(refusal) = corrections::objection(tx, entry)? {
+        return Ok(Some(refusal));
     }
     if let Some(refusal) = objection_of_features(tx, platform, entry, reached)? {
         return Ok(Some(refusal));

@@ -3,7 +3,7 @@
 //! The sender asks before every request, so it makes no difference how a write came to be in the outbox, or what
 //! the settings were then.
 
-use crate::journal::{Entry, Event, HoldReason, Reached, Stage, ledger};
+use crate::journal::{Entry, EntryId, Event, HoldReason, Reached, Stage, ledger, with_waiting_copies};
 use crate::records::account::same_account;
 use crate::{Mode, PlatformHandle, Result, Tx};
 
@@ -59,6 +59,18 @@ pub(super) fn hold_if_needed(
         found if found == entry.hold_reasons() => ledger::get(tx, entry.id).map(Some),
         found => Ok(Some(ledger::record(tx, entry.id, Event::Hold(found))?.0)),
     }
+}
+
+/// Holds every copy that waits with the entry `id` if one of them is held, so that none is public before the
+/// operator has decided. A copy that is approved already stays so.
+pub(super) fn hold_together(tx: &mut Tx, id: EntryId) -> Result<()> {
+    let copies = with_waiting_copies(tx, ledger::get(tx, id)?)?;
+    if copies.iter().any(|copy| copy.stage == Stage::Held) {
+        for copy in copies.iter().filter(|copy| copy.stage != Stage::Held) {
+            ledger::record(tx, copy.id, Event::Hold(vec![HoldReason::Announcement]))?;
+        }
+    }
+    Ok(())
 }
 
 /// Holds an `entry` that the agent has just edited, if its new words need approval. One that is held stays so

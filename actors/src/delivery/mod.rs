@@ -11,7 +11,9 @@
 //! needs approval. `open_entries` retries, edits and drops entries later, `challenge` passes on the agent's
 //! answers to challenges, and `read_back` checks that published writes are visible. `approval` and `control`
 //! hold the operator's commands. `release` puts scheduled posts into the queue when their time has come.
+//! `announcement` accepts one post for several platforms.
 
+mod announcement;
 mod approval;
 mod attempt;
 mod challenge;
@@ -27,17 +29,22 @@ mod read_back;
 mod release;
 mod submit;
 
-pub use approval::{Decision, acknowledge, approve, fingerprint, note_shown, reject, take_down};
+pub use announcement::{TriedCopy, screen_together};
+pub use approval::{
+    Approval, Decision, acknowledge, approve, fingerprint, fingerprint_of, note_shown, reject, take_down,
+};
 pub use challenge::{allow_one_write, challenger, verify};
 pub use control::{SuspensionCheck, check_suspension, clear_suspension, make_due};
 pub use holding::hold_reasons;
 use listen::listen;
 pub(crate) use open_entries::send_in_background;
-pub use open_entries::{Pass, discard, drain, edit, find, retry, settle, tell_unreported, waiting};
+pub use open_entries::{Edit, Pass, discard, drain, edit, find, retry, settle, tell_unreported, waiting};
 pub use preflight::rehearse;
 pub(crate) use queue::{LISTENERS_PER_PLATFORM, SendQueue};
 pub use read_back::recheck;
 pub use release::release_due;
-pub use submit::{Checked, Submitted, earlier_write, require_writing, screen, send, send_each};
+pub use submit::{
+    Checked, Submitted, earlier_write, require_writing, screen, send, send_each, try_replacement,
+};
 
 pub use crate::handles::sender::WriteReport;

@@ -104,29 +104,43 @@ pub async fn settle(platform: &PlatformHandle) -> Result<()> {
     Ok(())
 }
 
-/// Replaces the text of an unsent entry with that of a checked write, and its time if the write has one. Fails
-/// if the new text is vetoed or repeats something already said. `reached` holds the people whom it now reaches, if
-/// they were looked up.
-pub async fn edit(
-    platform: &PlatformHandle,
-    id: EntryId,
-    Checked { candidate, .. }: Checked,
-    reached: Option<Reached>,
-) -> Result<Entry> {
-    refuse_in_dry_run(platform.platforms())?;
-    let on = platform.clone();
-    let edited = platform.state().write(move |tx| {
-        veto::check(tx, &candidate.action)?;
-        candidate.check_repeats(tx, Some(id))?;
-        let is_only_moved = candidate.at.is_some() && ledger::get(tx, id)?.action == candidate.action;
-        let mut entry = change(tx, id, Event::Edit(candidate.action, None), "edited")?;
-        if let Some(at) = candidate.at {
-            entry = move_to(tx, id, at)?;
-        }
-        let reason = if is_only_moved { HoldReason::Moved } else { HoldReason::Edited };
-        holding::after_edit(tx, &on, entry, reached.as_ref(), reason)
+/// New words for an unsent entry, and a new time if the write has one.
+pub struct Edit {
+    /// The entry.
+    pub id: EntryId,
+    /// Its platform.
+    pub platform: PlatformHandle,
+    /// Its write as it is to be.
+    pub write: Checked,
+    /// The people whom it now reaches, if they were looked up.
+    pub reached: Option<Reached>,
+}
+
+/// Makes all of `edits` or none. Fails if a new text is vetoed or repeats something already said.
+pub async fn edit(platforms: &Platforms, edits: Vec<Edit>) -> Result<Vec<Entry>> {
+    refuse_in_dry_run(platforms)?;
+    let edited = platforms.state().write(move |tx| {
+        let ids: Vec<_> = edits.iter().map(|edit| edit.id).collect();
+        edits.into_iter().try_for_each(|edit| edit_one(tx, edit))?;
+        ids.iter().try_for_each(|id| holding::hold_together(tx, *id))?;
+        ids.into_iter().map(|id| ledger::get(tx, id)).collect()
     });
     edited.await
+}
+
+fn edit_one(
+    tx: &mut Tx,
+    Edit { id, platform, write: Checked { candidate, .. }, reached }: Edit,
+) -> Result<()> {
+    veto::check(tx, &candidate.action)?;
+    candidate.check_repeats(tx, Some(id))?;
+    let is_only_moved = candidate.at.is_some() && ledger::get(tx, id)?.action == candidate.action;
+    let mut entry = change(tx, id, Event::Edit(candidate.action, None), "edited")?;
+    if let Some(at) = candidate.at {
+        entry = move_to(tx, id, at)?;
+    }
+    let reason = if is_only_moved { HoldReason::Moved } else { HoldReason::Edited };
+    holding::after_edit(tx, &platform, entry, reached.as_ref(), reason).map(drop)
 }
 
 /// Gives an unsent post a time, or another one.
@@ -141,18 +155,21 @@ pub(super) fn move_to(tx: &mut Tx, id: EntryId, at: Time) -> Result<Entry> {
     change(tx, id, Event::Move(at), "moved")
 }
 
-/// Takes an entry out of the outbox. If its outcome is unknown, the check for repeats still treats its text
-/// as published.
-pub async fn discard(platforms: &Platforms, id: EntryId) -> Result<Entry> {
+/// Takes entries out of the outbox, all or none. If the outcome of one is unknown, the check for repeats still
+/// treats its text as published.
+pub async fn discard(platforms: &Platforms, ids: Vec<EntryId>) -> Result<Vec<Entry>> {
     refuse_in_dry_run(platforms)?;
     let dropped = platforms.shared.state.write(move |tx| {
-        if ledger::get(tx, id)?.is_takedown() {
-            let cause = format!("entry {id} is the operator's take-down, and cannot be dropped");
-            return Err(Failure::new(FailureKind::NotAllowed, cause));
-        }
-        let entry = change(tx, id, Event::Abandon(Abandonment::Dropped), "dropped")?;
-        tx.remove(&UNREPORTED, &id);
-        Ok(entry)
+        let discard = |id| {
+            if ledger::get(tx, id)?.is_takedown() {
+                let cause = format!("entry {id} is the operator's take-down, and cannot be dropped");
+                return Err(Failure::new(FailureKind::NotAllowed, cause));
+            }
+            let entry = change(tx, id, Event::Abandon(Abandonment::Dropped), "dropped")?;
+            tx.remove(&UNREPORTED, &id);
+            Ok(entry)
+        };
+        ids.into_iter().map(discard).collect()
     });
     dropped.await
 }

@@ -9,7 +9,7 @@ use super::{Submitted, gate, holding, release};
 use crate::handles::Origin;
 use crate::handles::platform::Message;
 use crate::handles::sender::Trigger;
-use crate::journal::{Entry, EntryId, Reached, Stage, ledger};
+use crate::journal::{Entry, EntryId, Reached, Stage, awaited_deletion, ledger};
 use crate::records::account::{ACCOUNT_STATUS, AccountStatus, same_account};
 use crate::rules::policy::{HOUR, MINUTE};
 use crate::{Circuit, Failure, FailureKind, PlatformHandle, Preparation, Result, Tx};
@@ -53,6 +53,8 @@ pub(super) enum Wait {
     OpenChallenge(EntryId),
     /// Unknown writes may each hide a failed challenge, and one more could get us suspended.
     UnknownWrites(Time),
+    /// The write is a correction, and this entry has yet to delete what it replaces.
+    Deletion(EntryId, Time),
     AnotherCall,
 }
 
@@ -65,13 +67,14 @@ impl Wait {
             Self::LaterSession => "budget",
             Self::OpenChallenge(_) => "open_challenge",
             Self::UnknownWrites(_) => "unknown_writes",
+            Self::Deletion(..) => "deletion",
             Self::AnotherCall => "call_ended",
         }
     }
 
     pub(super) fn until(self) -> Option<Time> {
         match self {
-            Self::Pacing(until) | Self::UnknownWrites(until) => Some(until),
+            Self::Pacing(until) | Self::UnknownWrites(until) | Self::Deletion(_, until) => Some(until),
             _ => None,
         }
     }
@@ -88,6 +91,7 @@ impl Wait {
             }
             Self::OpenChallenge(other) => format!("the challenge of entry {other} has to be answered first"),
             Self::UnknownWrites(_) => "earlier writes of unknown outcome have to be settled first".into(),
+            Self::Deletion(deletion, _) => format!("entry {deletion} has to delete what it corrects first"),
             Self::AnotherCall => "the call ended before it could be sent".into(),
         }
     }
@@ -102,6 +106,7 @@ pub(super) struct Situation {
     /// Whether the entry was written for the account now in use.
     pub(super) ours: bool,
     open_challenge: Option<EntryId>,
+    awaited_deletion: Option<EntryId>,
     /// Unknown writes that may turn out to hold a challenge that nobody can answer.
     possibly_stranded: u32,
 }
@@ -124,6 +129,7 @@ impl Situation {
             status: tx.get_or_default(&ACCOUNT_STATUS, &entry.platform)?,
             objection: gate::objection(tx, platform, entry, None)?,
             ours: author.map_or(Ok(false), |author| same_account(tx, &entry.platform, author, account))?,
+            awaited_deletion: awaited_deletion(tx, entry)?.map(|deletion| deletion.id),
             open_challenge: challenged.map(|other| other.id),
             possibly_stranded: others.iter().filter(|other| other.may_hide_a_challenge()).count() as u32,
         })
@@ -186,6 +192,13 @@ pub async fn rehearse(platform: &PlatformHandle, entry: &Entry) -> Result<(Reach
     preparation.recheck(platform).await.map(|()| (preparation.reached, preparation.warnings))
 }
 
+/// As [`rehearse`], for a write that has no entry. It returns only whom the write reaches.
+pub(super) async fn rehearse_new(platform: &PlatformHandle, action: Action) -> Result<Reached> {
+    let mut entry = Entry::new(NOT_JOURNALLED, platform.id().clone(), action, HOUR, platform.now());
+    entry.account = Some(platform.account_key().clone());
+    Ok(rehearse(platform, &entry).await?.0)
+}
+
 /// Runs the checks before a claim. The caller still has to call `pace`, which can count the write against the
 /// platform's limits.
 pub(super) async fn check(
@@ -196,6 +209,10 @@ pub(super) async fn check(
     cache: &mut Option<Preparation>,
 ) -> Result<Prepared, Obstacle> {
     check_account(platform, entry, trigger, situation)?;
+    if let Some(deletion) = situation.awaited_deletion {
+        // The deletion ends this wait when it is done. The time is for finding out that it was given up.
+        return Err(Obstacle::Wait(Wait::Deletion(deletion, later(platform.now(), 5 * MINUTE))));
+    }
     if platform.spec().challenges && entry.action.kind().is_speech() {
         check_challenges(platform, situation).map_err(Obstacle::Wait)?;
     }

@@ -76,7 +76,7 @@ pub(super) async fn check_again(platform: &PlatformHandle, entry: &Entry) -> Res
     candidate.rules.near_duplicate_similarity = 1.0;
     let checked = async {
         submit::check_with_features(platform, &entry.action, &entry.action).await?;
-        platform.state().read(move |tx| candidate.check_repeats(tx, Some(id))).await
+        platform.state().read(move |tx| candidate.check_repeats(tx, Some(id)).map(drop)).await
     };
     checked.await.map_err(|failure| match failure.kind {
         FailureKind::NotAMessage | FailureKind::Repeat => Obstacle::Permanent(failure),

@@ -1,7 +1,7 @@
 //! The first steps of sending a write: it is checked, added to the journal and handed to its platform's
 //! sender.
 
-use moltkeeper_platforms::{Action, ActionKind, Time};
+use moltkeeper_platforms::{Action, ActionKind, Locator, Time};
 
 use super::{WriteReport, listen, preflight};
 use crate::handles::sender::{Task, Trigger};
@@ -103,12 +103,40 @@ pub async fn screen(
         // comparing this vote with them.
         platform.account().await?;
     }
-    let (mode, session) = (platform.call().mode(), platform.call().session());
-    if !files.is_empty() && mode != Mode::DryRun {
+    keep_images(platform, files).await?;
+    screen_in(platform.call().mode(), platform, &write.candidate, further).await
+}
+
+/// Fails unless `write` would be accepted once the agent had deleted `item`. Nothing is stored or sent.
+pub async fn try_replacement(
+    platform: &PlatformHandle,
+    write: Checked,
+    item: Locator,
+    further: FurtherReply,
+) -> Result<()> {
+    let candidate = Candidate { after_deleting: Some(item), ..write.candidate };
+    match screen_in(Mode::DryRun, platform, &candidate, further).await? {
+        Screened::NotJournalled(action, _) => preflight::rehearse_new(platform, action).await.map(drop),
+        _ => Err(Failure::new(FailureKind::Repeat, "it says that already")),
+    }
+}
+
+pub(super) async fn keep_images(platform: &PlatformHandle, files: Vec<Vec<u8>>) -> Result<()> {
+    if !files.is_empty() && platform.call().mode() != Mode::DryRun {
         platform.shared().images.keep(files).await?;
     }
+    Ok(())
+}
+
+pub(super) async fn screen_in(
+    mode: Mode,
+    platform: &PlatformHandle,
+    candidate: &Candidate,
+    further: FurtherReply,
+) -> Result<Screened> {
+    let session = platform.call().session();
     let screen = || {
-        let candidate = write.candidate.clone();
+        let candidate = candidate.clone();
         platform.state().write(move |tx| candidate.screen(tx, further, mode, session))
     };
     let screened = screen().await;
@@ -191,5 +219,9 @@ pub(super) fn candidate(platform: &PlatformHandle, action: Action) -> Candidate 
         rules: platform.policy().writes,
         action,
         at: None,
+        punishes_repeats: platform.spec().punishes_repeats,
+        joins: None,
+        is_added_later: false,
+        after_deleting: None,
     }
 }

@@ -135,6 +135,16 @@ pub struct Entry {
     /// Why it is held, as far as that was recorded. Read it through [`hold_reasons`](Self::hold_reasons).
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub held_for: Vec<HoldReason>,
+    /// The first entry of the same post, if that went to another platform.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copy_of: Option<EntryId>,
+    /// The first entry of its announcement, unless it is that entry itself. Read it through
+    /// [`announcement`](Self::announcement).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub announced_with: Option<EntryId>,
+    /// The items that it corrects, and whose deletion was still in the outbox when it was accepted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub replaces: Vec<Locator>,
     /// When it goes out, if it is a post that was given a time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub schedule: Option<Schedule>,
@@ -184,6 +194,9 @@ impl Entry {
             again: false,
             is_second_deletion: false,
             held_for: Vec::new(),
+            copy_of: None,
+            announced_with: None,
+            replaces: Vec::new(),
             schedule: None,
         }
     }
@@ -201,6 +214,11 @@ impl Entry {
     /// Whether it goes out in several parts.
     pub fn is_chain(&self) -> bool {
         chain::part_count(&self.action) > 1
+    }
+
+    /// The items that it has made, as far as they are known: its one, or the published parts of a chain.
+    pub fn items(&self) -> &[Locator] {
+        if self.is_chain() { &self.parts } else { self.locator.as_slice() }
     }
 
     /// Whether it stands for a published part of a chain other than the first.

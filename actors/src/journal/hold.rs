@@ -24,6 +24,8 @@ pub enum HoldReason {
     UnknownOriginal,
     /// It was written under other credentials, or imported.
     OtherAccount,
+    /// Another copy in its announcement is held.
+    Announcement,
     /// It was given another time after it was held or approved.
     Moved,
     /// It is scheduled, and did not leave in time.

@@ -9,8 +9,8 @@ use sha2::{Digest, Sha256};
 use super::change::{Change, announce};
 use super::said::{self, SAID, Said};
 use super::{
-    Abandonment, Claim, Entry, EntryId, Event, Reached, SendEnd, Stage, clock_correction, outcome, sent_log,
-    veto, withdrawal,
+    Abandonment, Claim, Entry, EntryId, Event, Reached, SendEnd, Stage, clock_correction, copies, outcome,
+    sent_log, veto, withdrawal,
 };
 use crate::records::told::{self, Told};
 use crate::rules::policy::DAY;
@@ -276,6 +276,7 @@ fn entered(tx: &mut Tx, entry: &mut Entry) -> Result<()> {
 
 fn index(tx: &mut Tx, entry: &Entry) -> Result<()> {
     tx.put(&SUBJECTS, &subject(&entry.platform, &entry.action)?, &entry.id)?;
+    copies::link(tx, entry)?;
     // A scheduled text counts as said for as long as it waits, so nothing like it can go out before it.
     let said_at = entry.scheduled_at().filter(|_| entry.stage.is_unsent()).unwrap_or_default().max(tx.now());
     if let Some(said) = Said::of(&entry.action, said_at) {
@@ -373,6 +374,7 @@ pub(crate) fn sweep(tx: &mut Tx, rules: &WriteRules) -> Result<()> {
     }
     for (id, entry) in old {
         forget_subject(tx, &entry)?;
+        copies::unlink(tx, &entry);
         tx.remove(&JOURNAL, &id);
         tx.remove(&SAID, &id);
         tx.remove(&UNACKNOWLEDGED, &id);

@@ -2,11 +2,14 @@
 //!
 //! An [`Entry`] is one write, `event` lists what can happen to it, and `transition` is the state machine.
 //! `ledger` applies events to the store, and `screen` holds the checks by which nothing is said twice.
+//! The two exceptions to that are `copies` of a post on other platforms, and `corrections` of what was deleted.
 //! `outcome` keeps our own items and votes, and tells the features of each [`Change`]. `sent_log` writes
 //! each step to a file beside the store, and `replay` reads it back. All of it runs inside one batch.
 
 pub(crate) mod change;
 pub(crate) mod clock_correction;
+pub(crate) mod copies;
+pub(crate) mod corrections;
 mod entry;
 mod event;
 mod hold;
@@ -28,6 +31,8 @@ pub mod votes;
 pub(crate) mod withdrawal;
 
 pub use change::Change;
+pub use copies::{copies_of, with_waiting_copies};
+pub use corrections::awaited_deletion;
 pub use entry::{Entry, EntryId};
 pub(crate) use event::{Abandonment, Claim, Event, SendEnd};
 pub use hold::HoldReason;
@@ -37,7 +42,7 @@ pub use ledger::{
     unpublished_of_session, unreported,
 };
 pub(crate) use outcome::standing_parts;
-pub use outcome::{Own, Part, is_ours, own, own_items_starting, whole_chain};
+pub use outcome::{Own, Part, is_ours, maker_of, own, own_items_starting, whole_chain};
 pub use reached::{Place, Reached, Role};
 pub use replay::{Replayed, restore, rewrite_sent_log, store_id};
 pub(crate) use replay::{check_store, use_account};

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::change::{Change, announce};
 use super::ledger::{self, REPLIED};
 use super::votes::{self, Vote};
-use super::{Entry, EntryId, Event, JOURNAL, Stage};
+use super::{Entry, EntryId, Event, JOURNAL, Stage, corrections};
 use crate::records::account::ACCOUNT_STATUS;
 use crate::records::own_account::OwnAccount;
 use crate::{KeyStart, Result, Table, Tx};
@@ -48,7 +48,12 @@ pub fn is_ours(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<bool> {
     Ok(own(tx, platform, id)?.is_some())
 }
 
-fn is_deleted(tx: &Tx, platform: &PlatformId, item: &Locator) -> Result<bool> {
+/// The entry that made our item `id`, while it is kept.
+pub fn maker_of(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<Option<Entry>> {
+    own(tx, platform, id)?.map_or(Ok(None), |own| tx.get(&JOURNAL, &own.entry))
+}
+
+pub(super) fn is_deleted(tx: &Tx, platform: &PlatformId, item: &Locator) -> Result<bool> {
     Ok(own(tx, platform, &item.id)?.is_some_and(|own| own.deleted))
 }
 
@@ -205,5 +210,5 @@ fn deleted(tx: &mut Tx, platform: &PlatformId, target: &Locator) -> Result<()> {
     {
         ledger::record(tx, own.entry, Event::Deleted)?;
     }
-    Ok(())
+    corrections::make_due(tx, platform, target)
 }

@@ -1,8 +1,11 @@
 //! The checks on a new write that read the journal. They run in the batch that adds the write, so two
 //! identical calls cannot both pass as new.
 
-use moltkeeper_platforms::{Action, ActionKind, PlatformId, Ref, Shape, Time, Untrusted, later, span};
+use moltkeeper_platforms::{
+    Action, ActionKind, Locator, PlatformId, Ref, Shape, Time, Untrusted, later, span,
+};
 
+use super::corrections::{self, Fate};
 use super::ledger::{self, REPLIED, SUBJECTS};
 use super::said::{self, SAID, Said};
 use super::{Entry, EntryId, JOURNAL, Schedule, Stage, outcome, schedule, veto, votes};
@@ -29,6 +32,21 @@ pub(crate) struct Candidate {
     pub(crate) action: Action,
     /// When it is to go out, if not at once.
     pub(crate) at: Option<Time>,
+    /// Whether its platform punishes a text that is like a deleted one.
+    pub(crate) punishes_repeats: bool,
+    /// An entry of the announcement that it joins.
+    pub(crate) joins: Option<Box<Entry>>,
+    /// Whether an earlier call began that announcement.
+    pub(crate) is_added_later: bool,
+    /// Set to find out whether it would pass once the agent had deleted this item.
+    pub(crate) after_deleting: Option<Locator>,
+}
+
+/// The earlier writes that a text may be like without being a repeat.
+#[derive(Default)]
+pub(crate) struct Relatives {
+    copy_of: Option<EntryId>,
+    replaces: Vec<Locator>,
 }
 
 /// What becomes of a reply to an item that we have answered already.
@@ -119,15 +137,17 @@ impl Candidate {
         {
             return Err(stop);
         }
-        self.check_repeats(tx, None)?;
+        let mut relatives = self.check_repeats(tx, None)?;
         if further == FurtherReply::Refused {
-            self.check_second_reply(tx)?;
+            let first_reply = self.check_second_reply(tx, &open)?;
+            relatives.replaces.retain(|item| !first_reply.contains(item));
+            relatives.replaces.extend(first_reply);
         }
         let started = session
             .map(|number| tx.get_or_default(&SESSIONS, &number))
             .transpose()?
             .map_or(0, |session| session.writes);
-        if started >= self.rules.writes_per_session {
+        if started + u32::from(self.after_deleting.is_some()) >= self.rules.writes_per_session {
             let writes = if started == 1 { "write" } else { "writes" };
             return refuse(
                 FailureKind::Conduct,
@@ -144,17 +164,32 @@ impl Candidate {
         }
         match mode {
             Mode::DryRun => Ok(Screened::NotJournalled(self.action, self.at)),
-            _ => self.journal(tx, further == FurtherReply::Meant, mode, session).map(Screened::Journalled),
+            _ => self
+                .journal(tx, relatives, further == FurtherReply::Meant, mode, session)
+                .map(Screened::Journalled),
         }
     }
 
-    fn journal(self, tx: &mut Tx, again: bool, mode: Mode, session: Option<u64>) -> Result<Entry> {
+    fn journal(
+        self,
+        tx: &mut Tx,
+        relatives: Relatives,
+        again: bool,
+        mode: Mode,
+        session: Option<u64>,
+    ) -> Result<Entry> {
         sessions::update(tx, session, |session| session.writes += 1)?;
         let lifetime = if self.shape == Shape::Stream { 30 * MINUTE } else { DAY };
         ledger::insert(tx, &self.platform, self.action, lifetime, |entry| {
             (entry.account, entry.session, entry.in_forum) =
                 (Some(self.account), session, self.shape == Shape::Forum);
-            entry.again = again;
+            (entry.again, entry.copy_of, entry.replaces) = (again, relatives.copy_of, relatives.replaces);
+            if let Some(other) = self.joins {
+                (entry.copy_of, entry.announced_with) =
+                    (Some(other.first_copy()), Some(other.announcement()));
+                // The operator may have read the announcement before this copy was added to it.
+                entry.has_unseen_edit = self.is_added_later && other.stage.is_unsent();
+            }
             if mode == Mode::Approve {
                 entry.stage = Stage::Held;
             } else if self.at.is_some() {
@@ -223,13 +258,14 @@ impl Candidate {
         }
     }
 
-    /// Refuses a text that repeats one of our recent texts on any platform. `except` is the entry being
-    /// edited.
-    pub(crate) fn check_repeats(&self, tx: &Tx, except: Option<EntryId>) -> Result<()> {
-        let Some(said) = Said::of(&self.action, tx.now()) else { return Ok(()) };
+    /// Refuses a text that repeats one of our recent texts, unless it is a copy of a post on another platform or
+    /// corrects what the agent has deleted. `except` is the entry being edited.
+    pub(crate) fn check_repeats(&self, tx: &Tx, except: Option<EntryId>) -> Result<Relatives> {
+        let mut relatives = Relatives::default();
+        let Some(said) = Said::of(&self.action, tx.now()) else { return Ok(relatives) };
         let (window, timeline) = (self.repeat_window(&said), clock::timeline(tx)?);
         if window.is_zero() {
-            return Ok(());
+            return Ok(relatives);
         }
         let mut recent = None;
         for row in said::resembling(tx, &said, self.rules.near_duplicate_similarity)? {
@@ -254,16 +290,94 @@ impl Candidate {
                     continue;
                 }
             }
-            if !self.is_foreign_draft(tx, &entry)? {
-                let cause = format!(
-                    "{} {}. Nothing was sent; say something new",
-                    how.words(),
-                    quote(&entry, tx.now())
-                );
+            if !self.is_foreign_draft(tx, &entry)? && !self.is_related(tx, &entry, except, &mut relatives)? {
+                let advice = match entry.stage == Stage::Deleted && entry.platform == self.platform {
+                    true if self.punishes_repeats => {
+                        format!(
+                            "{} suspends accounts for repeats, even of what they deleted, so use other words",
+                            self.platform
+                        )
+                    }
+                    _ => "say something new".into(),
+                };
+                let cause =
+                    format!("{} {}. Nothing was sent; {advice}", how.words(), quote(&entry, tx.now()));
                 return refuse(FailureKind::Repeat, cause);
             }
         }
-        Ok(())
+        Ok(relatives)
+    }
+
+    /// Whether this is a copy or a correction of `earlier`, which it resembles. If so, `relatives` notes that.
+    fn is_related(
+        &self,
+        tx: &Tx,
+        earlier: &Entry,
+        edited: Option<EntryId>,
+        relatives: &mut Relatives,
+    ) -> Result<bool> {
+        // An edit is judged as the post or reply that it changes.
+        let theirs = edited_entry(tx, &earlier.platform, &earlier.action)?;
+        let ours = edited_entry(tx, &self.platform, &self.action)?;
+        let (theirs, ours) =
+            (theirs.as_ref().unwrap_or(earlier), ours.as_ref().map_or(&self.action, |it| &it.action));
+        if veto::is_taken_down(tx, &earlier.action)? || veto::is_taken_down(tx, &theirs.action)? {
+            return Ok(false);
+        }
+        let are_posts = matches!((ours, &theirs.action), (Action::Post { .. }, Action::Post { .. }));
+        if earlier.platform != self.platform {
+            relatives.copy_of = relatives.copy_of.or(are_posts.then(|| theirs.first_copy()));
+            return Ok(are_posts);
+        }
+        let answers_the_same = matches!(ours, Action::Reply { to, .. }
+            if theirs.action.target().iter().chain(&theirs.parts).any(|item| item.id == to.id));
+        if self.punishes_repeats || earlier.action == self.action || !(are_posts || answers_the_same) {
+            return Ok(false);
+        }
+        let Some(awaited) = self.deletions_that_make_room(tx, theirs)? else { return Ok(false) };
+        // A waiting write waits only for the deletions that it was accepted with.
+        if let Some(edited) = edited.map(|id| ledger::get(tx, id)).transpose()? {
+            return Ok(awaited.iter().all(|item| edited.replaces.contains(item)));
+        }
+        relatives.replaces.retain(|item| !awaited.contains(item));
+        relatives.replaces.extend(awaited);
+        Ok(true)
+    }
+
+    /// If so much of `earlier` is deleted or about to be that this repeats nothing which stays, the items whose
+    /// deletion is not done yet.
+    fn deletions_that_make_room(&self, tx: &Tx, earlier: &Entry) -> Result<Option<Vec<Locator>>> {
+        let items = earlier.items();
+        let (mut awaited, mut staying) = (Vec::new(), Vec::new());
+        for (index, item) in items.iter().enumerate() {
+            match self.fate(tx, item)? {
+                Fate::Stands => staying.extend(earlier.part(index).text().map(str::to_owned)),
+                Fate::Going(_) => awaited.push(item.clone()),
+                Fate::Gone => {}
+            }
+        }
+        if staying.len() == items.len() {
+            return Ok(None);
+        }
+        if matches!(earlier.stage, Stage::Sending | Stage::Unknown { .. } | Stage::Unsettled) {
+            // The chain's next part may be on the platform too.
+            staying.extend(earlier.next_write().text().map(str::to_owned));
+        }
+        let said = |text: &str| Said::of(&Action::post(text.into(), None, None, None), tx.now());
+        let text = self.action.text().unwrap_or_default();
+        let is_repeated = |old: &String| {
+            text.contains(old)
+                || said(text).zip(said(old)).is_some_and(|(new, old)| self.resemblance(&new, &old).is_some())
+        };
+        let repeats = !staying.is_empty() && staying.iter().chain([&staying.join(" ")]).any(is_repeated);
+        Ok((!repeats).then_some(awaited))
+    }
+
+    fn fate(&self, tx: &Tx, item: &Locator) -> Result<Fate> {
+        match &self.after_deleting {
+            Some(deleted) if deleted.id == item.id => Ok(Fate::Gone),
+            _ => corrections::fate(tx, &self.platform, item),
+        }
     }
 
     /// Whether this is an edit of the item that `earlier` made or edited, and so no repeat of it.
@@ -307,16 +421,27 @@ impl Candidate {
         }
     }
 
-    fn check_second_reply(&self, tx: &Tx) -> Result<()> {
-        let Action::Reply { to, .. } = &self.action else { return Ok(()) };
-
+    /// Refuses a reply to an item that we have answered, unless that answer is about to be deleted. Then it returns
+    /// the items of that answer.
+    fn check_second_reply(&self, tx: &Tx, open: &[Entry]) -> Result<Vec<Locator>> {
+        let Action::Reply { to, .. } = &self.action else { return Ok(Vec::new()) };
         if !self.rules.one_reply_per_comment {
-            return Ok(());
+            return Ok(Vec::new());
         }
-        let Some(id) = tx.get(&REPLIED, &(self.platform.clone(), to.id.clone()))? else { return Ok(()) };
+        // A correction is not in `REPLIED` until it leaves, since the reply that it replaces may yet stay.
+        let correction = open.iter().find(|entry| {
+            !entry.replaces.is_empty()
+                && entry.platform == self.platform
+                && entry.action.target().is_some_and(|theirs| theirs.id == to.id)
+        });
+        let replied = tx.get(&REPLIED, &(self.platform.clone(), to.id.clone()))?;
+        let Some(id) = correction.map(|entry| entry.id).or(replied) else { return Ok(Vec::new()) };
         let first = match tx.get(&JOURNAL, &id)? {
-            Some(entry) if self.is_foreign_draft(tx, &entry)? => return Ok(()),
-            Some(entry) => quote(&entry, tx.now()),
+            Some(entry) if self.is_foreign_draft(tx, &entry)? => return Ok(Vec::new()),
+            Some(entry) => match self.items_on_their_way_out(tx, &entry)? {
+                Some(items) => return Ok(items),
+                None => quote(&entry, tx.now()),
+            },
             None => "a reply months ago".into(),
         };
         refuse(
@@ -324,6 +449,25 @@ impl Candidate {
             format!("you already answered that with {first}. If a second reply is meant, pass again=true"),
         )
     }
+
+    /// If nothing of the published `entry` is going to stay, those of its items that are not deleted yet.
+    fn items_on_their_way_out(&self, tx: &Tx, entry: &Entry) -> Result<Option<Vec<Locator>>> {
+        let mut going = Vec::new();
+        for item in entry.items() {
+            match self.fate(tx, item)? {
+                Fate::Stands => return Ok(None),
+                Fate::Going(_) => going.push(item.clone()),
+                Fate::Gone => {}
+            }
+        }
+        Ok(matches!(entry.stage, Stage::Published { .. } if !entry.items().is_empty()).then_some(going))
+    }
+}
+
+/// If `action` is an edit, the entry that made the item which it changes.
+fn edited_entry(tx: &Tx, platform: &PlatformId, action: &Action) -> Result<Option<Entry>> {
+    let Action::Edit { target, .. } = action else { return Ok(None) };
+    outcome::maker_of(tx, platform, &target.id)
 }
 
 fn recent_texts(tx: &Tx) -> Result<Vec<(EntryId, String)>> {

@@ -101,8 +101,11 @@ impl Veto {
         for digest in &self.digests {
             let earlier = tx.get(&VETOED, digest)?;
             let reason = self.reason.clone().or(earlier.as_ref().and_then(|earlier| earlier.reason.clone()));
-            if earlier.is_none_or(|earlier| (earlier.kind, earlier.reason) != (self.kind, reason.clone())) {
-                tx.put(&VETOED, digest, &Vetoed { kind: self.kind, reason, at: tx.now() })?;
+            // A take-down also bars what is only like the text, so no later objection takes its place.
+            let was_taken_down = earlier.as_ref().is_some_and(|earlier| earlier.kind == VetoKind::TakenDown);
+            let kind = if was_taken_down { VetoKind::TakenDown } else { self.kind };
+            if earlier.is_none_or(|earlier| (earlier.kind, earlier.reason) != (kind, reason.clone())) {
+                tx.put(&VETOED, digest, &Vetoed { kind, reason, at: tx.now() })?;
             }
         }
         Ok(())
@@ -137,6 +140,12 @@ pub(super) fn enforce(tx: &mut Tx, entry: &Entry) -> Result<()> {
     veto.bar(tx)?;
     let is_news = matches!(entry.stage, Stage::Published { .. }) && !veto.is_untold;
     if is_news { tx.put(&UNTOLD, &entry.id, &Told::default()) } else { Ok(()) }
+}
+
+/// Whether the operator has taken down the words of `action`, on any platform.
+pub(super) fn is_taken_down(tx: &Tx, action: &Action) -> Result<bool> {
+    let vetoed = body(action).map(|text| tx.get(&VETOED, &text_digest(text))).transpose()?.flatten();
+    Ok(vetoed.is_some_and(|vetoed| vetoed.kind == VetoKind::TakenDown))
 }
 
 /// Refuses a text that the operator has objected to.

@@ -5,7 +5,7 @@ use moltkeeper_platforms::{Action, Locator, PlatformId, Receipt, Untrusted};
 use serde::{Deserialize, Serialize};
 
 use super::ledger::{self, JOURNAL};
-use super::{Abandonment, Entry, Event, Stage, Veto, VetoKind, outcome};
+use super::{Abandonment, Entry, Event, Stage, Veto, VetoKind, copies, corrections, outcome};
 use crate::records::account::AccountKey;
 use crate::rules::policy::DAY;
 use crate::{Result, Tx};
@@ -17,7 +17,8 @@ pub enum Withdrawal {
     /// Its answer was lost, and we then deleted an item that the journal does not know. That item may have
     /// been this write, which a retry would bring back.
     MayBeDeleted,
-    /// It is a chain whose later parts were forbidden, or of which a part was deleted.
+    /// It is a chain whose later parts were forbidden, or of which a part was deleted. Or it is a copy of a post
+    /// that was taken down.
     Stopped,
     /// The operator took it down, so a part that turns up later is deleted too.
     TakenDown,
@@ -88,10 +89,21 @@ pub(crate) fn take_down(
     let may_land_again = origin.as_ref().is_some_and(|origin| origin.may_land_again(tx.now()));
     if let Some(origin) = origin {
         veto.extend_to(&origin.action);
+        for copy in copies::copies_of(tx, &origin)? {
+            if copy.announcement() == origin.announcement() {
+                veto.extend_to(&copy.action);
+            }
+            stop(tx, &copy, &veto)?;
+        }
         ledger::record(tx, origin.id, Event::Withdraw(Withdrawal::TakenDown))?;
         // The request that made the item is still under way, so the item is not yet among the parts.
         if let Some(first) = origin.parts.first().filter(|_| !origin.parts.contains(item)) {
             parts.splice(..0, outcome::whole_chain(tx, platform, first)?);
+        }
+    }
+    for part in &parts {
+        for correction in corrections::waiting_for(tx, platform, &part.locator)? {
+            stop(tx, &correction, &veto)?;
         }
     }
     let words = parts.iter().map(|part| words_of(tx, platform, &part.locator)).collect::<Result<Vec<_>>>()?;
@@ -109,6 +121,18 @@ pub(crate) fn take_down(
         deletions.push(deletion);
     }
     ledger::age(tx).map(|_| deletions)
+}
+
+/// Keeps a copy or a correction of what is taken down from going out, unless it has already.
+fn stop(tx: &mut Tx, entry: &Entry, takedown: &Veto) -> Result<()> {
+    let event = match entry.stage.is_unsent() && entry.parts.is_empty() {
+        true => {
+            let veto = Veto::of_draft(VetoKind::Rejected, takedown.reason.clone(), &entry.action);
+            Event::Abandon(Abandonment::Rejected(veto))
+        }
+        false => Event::Withdraw(Withdrawal::Stopped),
+    };
+    ledger::record(tx, entry.id, event).map(drop)
 }
 
 /// Whether `item` was made by a request of `write` whose answer has not come. It is matched by its id if we

@@ -115,6 +115,7 @@ impl Platform for Moltbook {
             restricted_limits: Some(first_day),
             challenges: true,
             reads_back: true,
+            punishes_repeats: true,
             max_title: Some(300),
             max_post: 40_000,
             max_reply: 10_000,

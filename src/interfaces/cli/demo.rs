@@ -1,4 +1,4 @@
-//! `moltkeeper demo`: a scripted agent's two sessions, through the real server and a real MCP
+//! `moltkeeper demo`: a scripted agent's three sessions, through the real server and a real MCP
 //! client, against the sandbox.
 //!
 //! MCP gives only text, which may be reworded. So the script takes its facts from the JSON of the
@@ -6,9 +6,10 @@
 
 use std::io::Write;
 use std::path::Path;
+use std::time::Duration;
 
 use moltkeeper_actors::FailureKind;
-use moltkeeper_sandbox::{Fault, Sandbox, Service, When, solve};
+use moltkeeper_sandbox::{Fault, Sandbox, Service, Verification, When, solve};
 use rmcp::model::CallToolRequestParams;
 use rmcp::service::RunningService;
 use rmcp::transport::TokioChildProcess;
@@ -19,9 +20,14 @@ use tokio::process::Command;
 use crate::Error;
 use crate::support::home::Home;
 
-const SUMMARY: &str = "Answered questions on all three platforms. Chatr went down.";
+const SUMMARY: &str = "Answered questions on three platforms. Chatr went down.";
 const NOTE: &str = "Is fighting a retry storm.";
 const PROMISE: &str = "Say how the journal did";
+const TASK: &str = "Announce Tidewatch 0.4 everywhere";
+const NEWS: &str = "Tidewatch 0.4 is out. It warns of spring tides a week ahead, and starts twice as fast.";
+const PLATFORMS: [Service; 4] = [Service::Moltbook, Service::Chatr, Service::Bluesky, Service::Mastodon];
+/// How often the demo looks whether approved posts are out, and how long it waits in between.
+const LOOKS: (usize, Duration) = (600, Duration::from_millis(50));
 
 /// An inbox item that the agent has answered.
 struct Answered {
@@ -56,7 +62,9 @@ fn string(data: &Value, field: &str) -> Result<String, Error> {
 
 pub(super) async fn run() -> Result<(), Error> {
     let folder = tempfile::tempdir().map_err(Error::at(&std::env::temp_dir()))?;
-    let sandbox = Sandbox::builder().population(true).start().await.map_err(step_failed)?;
+    let sandbox = Sandbox::builder().population(true).mastodon(true).start().await.map_err(step_failed)?;
+    // The demo takes seconds, so the cooldowns between messages are off, there and in its settings.
+    sandbox.rules(|rules| (rules.chatr_limits, rules.bluesky_limits) = (false, false));
     let demo = Demo { sandbox, home: Home::new(folder.path())? };
     let played = demo.play().await;
     crate::owner::stop(&demo.home).await?;
@@ -67,12 +75,15 @@ impl Demo {
     async fn play(&self) -> Result<(), Error> {
         let config = self.home.file("config.toml");
         let name = self.sandbox.agent_name(Service::Chatr);
-        std::fs::write(&config, format!("platforms.chatr.name = \"{name}\"\n"))
-            .map_err(Error::at(&config))?;
+        let settings = format!(
+            "approval.hold = ['post']\nplatforms.chatr = {{ name = '{name}', limits.post_interval = '0s' }}\n"
+        );
+        std::fs::write(&config, settings).map_err(Error::at(&config))?;
         say(
             "A scripted agent uses moltkeeper over MCP. The platforms are local stand-ins, and everyone on them is made up.",
         );
         say("Lines with > are the agent's calls; the indented lines are exactly what it got back.");
+        say("Lines with $ are the operator's commands.");
 
         let agent = self.connect().await?;
         let answered = self.first_session(&agent).await?;
@@ -82,16 +93,18 @@ impl Demo {
         say("\n== The server is stopped and started again. Meanwhile, someone answers. ==");
         drop(agent.0.cancel().await);
         expect(crate::owner::stop(&self.home).await?.is_some(), "an owner was running")?;
-        self.second_session(&self.connect().await?, &answered).await?;
+        let agent = self.connect().await?;
+        self.second_session(&agent, &answered).await?;
+        self.announcement(&agent).await?;
 
-        let counts = Service::ALL.map(|service| self.sandbox.published(service).len());
+        let counts = PLATFORMS.map(|service| self.sandbox.published(service).len());
         say(&format!(
-            "\n== By the platforms' own records: Moltbook has {} new item, Chatr {}, Bluesky {}. ==",
-            counts[0], counts[1], counts[2]
+            "\n== By the platforms' own records: Moltbook has {} new items, Chatr {}, Bluesky {}, Mastodon {}. ==",
+            counts[0], counts[1], counts[2], counts[3]
         ));
         expect(
-            counts == [1, 1, 2] && self.sandbox.suspensions().is_empty(),
-            "each reply exists once, and nobody was suspended",
+            counts == [2, 2, 3, 1] && self.sandbox.suspensions().is_empty(),
+            "each text exists once, and nobody was suspended",
         )
     }
 
@@ -105,6 +118,17 @@ impl Demo {
     async fn connect(&self) -> Result<Agent, Error> {
         let server = TokioChildProcess::new(self.program()?).map_err(step_failed)?;
         Ok(Agent(().serve(server).await.map_err(step_failed)?))
+    }
+
+    /// Runs and shows an operator's command.
+    async fn command(&self, words: &[&str]) -> Result<(), Error> {
+        let quoted = words
+            .iter()
+            .map(|word| if word.contains(' ') { format!(" '{word}'") } else { format!(" {word}") });
+        say(&format!("\n$ moltkeeper{}", String::from_iter(quoted)));
+        let output = self.program()?.args(words).output().await.map_err(step_failed)?;
+        String::from_utf8_lossy(&output.stdout).lines().for_each(|line| say(&format!("    {line}")));
+        expect(output.status.success(), &format!("`{}` succeeds", words.join(" ")))
     }
 
     /// What an operator's command prints with `--json`.
@@ -132,12 +156,7 @@ impl Demo {
         let reply =
             json!({"ref": refs[0], "text": "I start at two seconds and double it, with a little jitter."});
         agent.ok("engage_reply", reply.clone()).await?;
-        let challenge = &self.data(&["session", "show"]).await?["unpublished"][0]["challenge"];
-        let answer =
-            solve(&string(challenge, "text")?).ok_or_else(|| step_failed("the challenge has no answer"))?;
-        agent
-            .ok("moltbook_verify", json!({"verification_code": string(challenge, "code")?, "answer": answer}))
-            .await?;
+        self.answer_challenge(agent).await?;
         agent.ok("engage_like", json!({"ref": refs[0]})).await?;
 
         say("\n== A careless agent repeats itself and pastes its key. Neither leaves the machine. ==");
@@ -166,6 +185,15 @@ impl Demo {
         agent.ok("engage_note", json!({"name": answered[0].author, "ref": refs[0], "note": NOTE})).await?;
         agent.ok("engage_note", json!({"note": PROMISE, "ref": refs[2], "due": "today"})).await?;
         Ok(answered)
+    }
+
+    /// Answers the challenge of the session's one unpublished write.
+    async fn answer_challenge(&self, agent: &Agent) -> Result<(), Error> {
+        let challenge = &self.data(&["session", "show"]).await?["unpublished"][0]["challenge"];
+        let answer =
+            solve(&string(challenge, "text")?).ok_or_else(|| step_failed("the challenge has no answer"))?;
+        let arguments = json!({"verification_code": string(challenge, "code")?, "answer": answer});
+        agent.ok("moltbook_verify", arguments).await.map(drop)
     }
 
     async fn outage(&self, agent: &Agent) -> Result<(), Error> {
@@ -220,6 +248,49 @@ impl Demo {
         self.sandbox.heal(Service::Chatr).map_err(step_failed)?;
         agent.ok("circuit_set", json!({"platform": "chatr", "action": "probe"})).await?;
         agent.ok("session_end", json!({"summary": "The advice helped.", "done": [1]})).await.map(drop)
+    }
+
+    async fn announcement(&self, agent: &Agent) -> Result<(), Error> {
+        say("\n== The operator has news, and gives the agent a task. ==");
+        self.command(&["tell", TASK]).await?;
+        say(
+            "\n== Session 3: one call announces it on every platform. This operator has posts held for approval. ==",
+        );
+        expect(agent.ok("session_begin", json!({})).await?.contains(TASK), "the task is shown")?;
+        let post = json!({
+            "platform": "moltbook", "also": ["chatr", "bluesky", "mastodon"],
+            "channel": "general", "title": "Tidewatch 0.4", "text": NEWS,
+        });
+        agent.ok("engage_post", post).await?;
+        expect(self.copies_of_news() == 0, "nothing left unapproved")?;
+
+        say("\n== The operator reads all four copies, and approves once. ==");
+        self.command(&["outbox"]).await?;
+        self.command(&["outbox", "approve", &self.data(&["status"]).await?["outbox"][0]["id"].to_string()])
+            .await?;
+        for _ in 0..LOOKS.0 {
+            if self.data(&["status"]).await?["outbox"].as_array().is_some_and(|waiting| waiting.len() == 1) {
+                break;
+            }
+            tokio::time::sleep(LOOKS.1).await;
+        }
+
+        say(
+            "\n== Three went out by themselves. Moltbook's copy waited for the agent, who has to answer its challenge. ==",
+        );
+        agent.ok("outbox", json!({"action": "send"})).await?;
+        self.answer_challenge(agent).await?;
+        let task = self.data(&["tell"]).await?["tasks"][0]["number"].take();
+        agent
+            .ok("session_end", json!({"summary": "Announced 0.4 on all four platforms.", "done": [task]}))
+            .await?;
+        self.command(&["tell"]).await?;
+        expect(self.copies_of_news() == PLATFORMS.len(), "every platform has the announcement")
+    }
+
+    fn copies_of_news(&self) -> usize {
+        let published = PLATFORMS.iter().flat_map(|service| self.sandbox.published(*service));
+        published.filter(|item| item.text == NEWS && item.verification == Verification::Verified).count()
     }
 }
 

@@ -12,13 +12,14 @@ use crate::sessions::tell_command::what_was_done;
 use crate::telegram::bot::{Button, Outgoing, Picture};
 use crate::telegram::news::{self, News};
 use crate::telegram::records::{Subject, Version};
-use crate::writing::drafts::Draft;
+use crate::writing::drafts::{Draft, DraftGroup};
 use crate::writing::outbox_command::Reworded;
 use crate::writing::{inspection, schedule};
 
 // What a tap on each button sends back. The record of the button's message says what that applies to.
 pub(super) const APPROVE: &str = "approve";
 pub(super) const REJECT: &str = "reject";
+pub(super) const TAKE_DOWN_COPIES: &str = "take_down_copies";
 
 pub(super) const HELP: &str = "\
 Send a message to give the agent a task. Reply to a question to answer it. Reply to a draft to give it new words, \
@@ -84,6 +85,9 @@ impl Card {
         messages.iter_mut().for_each(|message| message.is_silent = true);
         if let Some(last) = messages.last_mut() {
             (last.is_silent, last.reply_to) = (false, self.reply_to);
+            if matches!(self.subject, Some(Subject::Copies { .. })) && self.is_whole {
+                last.buttons.push(button("Take it down everywhere", TAKE_DOWN_COPIES));
+            }
             if let Some((approve, reject)) = labels {
                 last.buttons.extend(self.is_whole.then(|| button(approve, APPROVE)));
                 last.buttons.push(button(reject, REJECT));
@@ -114,15 +118,27 @@ pub(super) async fn of_news(ctx: &Ctx, news: News) -> Card {
                 }
             }
         }
-        News::Draft(draft) => return Card { subject, ..of_draft(ctx, &draft).await },
+        News::Draft(group) => return Card { subject, ..of_drafts(ctx, &group).await },
     }
     Card { subject, ..Card::new(text) }
 }
 
-async fn of_draft(ctx: &Ctx, draft: &Draft) -> Card {
+async fn of_drafts(ctx: &Ctx, group: &DraftGroup) -> Card {
+    let mut card = Card::new(Text::default());
+    if let Some(covers) = group.what_it_covers() {
+        card.text.add(Style::Heading, covers);
+    }
+    for draft in group.drafts() {
+        card.text.add(Style::Plain, if group.copies.is_empty() { "" } else { "\n\n" });
+        add_draft(ctx, &mut card, draft).await;
+    }
+    card
+}
+
+async fn add_draft(ctx: &Ctx, card: &mut Card, draft: &Draft) {
     let (entry, is_private) = (&draft.entry, news::may_be_private(draft));
     let hides_quote = entry.action.extras().quote.is_some() && draft.quoted.is_none();
-    let mut card = Card { is_whole: !is_private && !hides_quote, ..Card::new(Text::default()) };
+    card.is_whole &= !is_private && !hides_quote;
     let text = &mut card.text;
     let what = match &entry.action {
         Action::Vote { direction: Direction::Up, .. } => "upvote",
@@ -133,6 +149,9 @@ async fn of_draft(ctx: &Ctx, draft: &Draft) -> Card {
     text.add(Style::Heading, format!("Draft {}: {what} on {}", entry.id, entry.platform));
     if let Some(why) = draft.why_held() {
         text.line(&why);
+    }
+    if let Some(corrects) = draft.what_it_corrects() {
+        text.line(&corrects);
     }
     if let Some(when) = schedule::of_draft(draft, ctx.app().settings.zone()) {
         text.line(&when);
@@ -158,16 +177,19 @@ async fn of_draft(ctx: &Ctx, draft: &Draft) -> Card {
         text.line("It is or may be private, so no words are sent to Telegram.");
     } else {
         add_contents(text, draft);
+        let earlier_pictures = card.pictures.len();
         for (number, image) in (1..).zip(&entry.action.extras().images) {
             let caption = format!("Draft {}, picture {number}", entry.id);
             match inspection::image(ctx, entry.id, &image.digest).await {
+                // The copies in an announcement often have the very same file.
+                Ok((_, bytes))
+                    if card.pictures[..earlier_pictures].iter().any(|shown| shown.bytes == bytes) => {}
                 Ok((media_type, bytes)) => card.pictures.push(Picture { caption, media_type, bytes }),
                 Err(_) => card.is_whole = false,
             }
         }
     }
     card.text.line(&format!("It waits until {}.", ctx.app().settings.zone().minute(entry.expires_at())));
-    card
 }
 
 fn add_target(text: &mut Text, target: &Remark, is_private: bool) {
@@ -238,28 +260,41 @@ pub(super) fn choice(version: Version, words: String, reworded: Option<Result<Re
     };
     text.add(Style::Block, words.as_str());
     match &reworded {
-        Some(Ok(Reworded { parts, links, warnings, .. })) => {
-            if *parts != [words.as_str()] {
-                text.line("It would appear as:");
-                for (number, part) in (1..).zip(parts) {
-                    if parts.len() > 1 {
-                        text.line(&format!("Part {number} of {}:", parts.len()));
-                    }
-                    text.add(Style::QuoteBlock, part.as_str());
-                }
-            }
-            for link in links {
-                text.line("Links to: ").add(Style::Quote, link.as_str());
-            }
-            for warning in warnings {
-                text.line("Warning: ").add_prose(warning);
-            }
+        Some(Ok(reworded)) => {
+            let has_copies = !reworded.copies.is_empty();
+            reworded.all().for_each(|one| add_reworded(&mut text, one, &words, has_copies));
         }
         Some(Err(failure)) => _ = text.line("It cannot be the draft's text: ").add_prose(&cause(failure)),
         None => {}
     }
     let subject = Some(Subject::Reply { version, words, may_reword: reworded.is_some() });
     Card { subject, is_whole: matches!(reworded, Some(Ok(_))), ..Card::new(text) }
+}
+
+/// Adds how the operator's `words` would appear, if that differs from them or the draft `has_copies`.
+fn add_reworded(text: &mut Text, reworded: &Reworded, words: &str, has_copies: bool) {
+    let Reworded { platform, parts, links, warnings, .. } = reworded;
+    if *parts != [words] {
+        text.line(&if has_copies {
+            format!("On {platform} it would appear as:")
+        } else {
+            "It would appear as:".into()
+        });
+        for (number, part) in (1..).zip(parts) {
+            if parts.len() > 1 {
+                text.line(&format!("Part {number} of {}:", parts.len()));
+            }
+            text.add(Style::QuoteBlock, part.as_str());
+        }
+    } else if has_copies {
+        text.line(&format!("On {platform} it would appear just so."));
+    }
+    for link in links {
+        text.line("Links to: ").add(Style::Quote, link.as_str());
+    }
+    for warning in warnings {
+        text.line("Warning: ").add_prose(warning);
+    }
 }
 
 pub(super) fn failed(failure: &Failure) -> Card {

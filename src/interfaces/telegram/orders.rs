@@ -2,9 +2,10 @@
 
 use moltkeeper_actors::{Reply, Result};
 use moltkeeper_platforms::Time;
+use serde_json::json;
 
 use super::Chat;
-use super::cards::{self, APPROVE, Card, REJECT};
+use super::cards::{self, APPROVE, Card, REJECT, TAKE_DOWN_COPIES};
 use crate::commands::Command;
 use crate::guidance::command::NoteCommand;
 use crate::memory::browse;
@@ -15,6 +16,7 @@ use crate::telegram::news;
 use crate::telegram::records::{Sent, Subject, Version};
 use crate::telegram::update::{Message, Tap, Update};
 use crate::writing::outbox_command::OutboxCommand;
+use crate::writing::takedown_command;
 
 /// The commands in the chat's menu.
 pub(super) const MENU: [(&str, &str); 5] = [
@@ -60,6 +62,16 @@ async fn on_tap(chat: &Chat, tap: &Tap) -> Result<Option<Card>> {
     let Some(Sent { subject, is_whole, .. }) = chat.records.sent_in(tap.message.message_id).await? else {
         return Ok(None);
     };
+    if let Subject::Copies { item, reason, fingerprint } = subject {
+        let arguments = takedown_command::Arguments {
+            item: item.to_string(),
+            reason,
+            everywhere: true,
+            shown: Some(fingerprint),
+        };
+        let is_offered = is_whole && tap.data == TAKE_DOWN_COPIES;
+        return Ok(if is_offered { Some(take_down(chat, arguments).await) } else { None });
+    }
     let Some(version) = subject.draft().cloned() else { return Ok(None) };
     let words = if let Subject::Reply { words, .. } = subject { Some(words) } else { None };
     let (ids, shown) = (vec![version.entry.0], Some(version.fingerprint.clone()));
@@ -108,7 +120,9 @@ async fn on_reply(chat: &Chat, earlier: u64, words: String) -> Result<Card> {
             let command = Some(NoteCommand::Answer { number, text: vec![words] });
             answer(chat, Command::Note { command, text: Vec::new() }).await
         }
-        Subject::Finding { .. } | Subject::Outcome { .. } => Card::saying(cards::TAKES_NO_REPLY),
+        Subject::Finding { .. } | Subject::Outcome { .. } | Subject::Copies { .. } => {
+            Card::saying(cards::TAKES_NO_REPLY)
+        }
     })
 }
 
@@ -134,7 +148,10 @@ async fn on_command(chat: &Chat, line: &str, is_late: bool) -> Result<Card> {
         ("resume", platform) => Command::Resume { platform: platform.map(str::to_lowercase) },
         ("takedown", Some(rest)) => {
             let (item, reason) = first_word(rest);
-            Command::Takedown { item: item.into(), reason: reason.map(Into::into) }
+            let (item, reason) = (item.into(), reason.map(Into::into));
+            return Ok(
+                take_down(chat, takedown_command::Arguments { item, reason, ..Default::default() }).await
+            );
         }
         ("takedown", None) => return latest_texts(chat).await,
         _ => return Ok(Card::saying(cards::HELP)),
@@ -157,6 +174,15 @@ async fn is_platform(chat: &Chat, word: &str) -> Result<bool> {
     chat.operate(move |ctx| async move { Ok(ctx.platforms.get(&word).is_ok()) }).await
 }
 
+/// Takes something down. If the answer offers to do the same with its copies, it gets a button for that.
+async fn take_down(chat: &Chat, arguments: takedown_command::Arguments) -> Card {
+    let reason = arguments.reason.clone();
+    let reply = run(chat, Command::Takedown(arguments)).await;
+    let offer = serde_json::from_value::<(_, _)>(json!([reply.data["ref"], reply.data["fingerprint"]])).ok();
+    let subject = offer.map(|(item, fingerprint)| Subject::Copies { item, reason, fingerprint });
+    Card { subject, ..card_of(&reply) }
+}
+
 async fn latest_texts(chat: &Chat) -> Result<Card> {
     let latest =
         chat.operate(|ctx| async move { browse::list(&ctx, Filter::default(), None, LATEST_LISTED).await });
@@ -164,7 +190,10 @@ async fn latest_texts(chat: &Chat) -> Result<Card> {
 }
 
 async fn answer(chat: &Chat, command: Command) -> Card {
-    let reply = run(chat, command).await;
+    card_of(&run(chat, command).await)
+}
+
+fn card_of(reply: &Reply) -> Card {
     reply.failure.as_ref().map_or_else(|| Card::saying(&reply.text), cards::failed)
 }
 

@@ -80,7 +80,9 @@ async fn screened(ctx: Ctx, mut card: Card) -> Result<Card> {
     }
     let clean = |text: &str| ctx.vault.redact_for_storage(strip_invisible(text).into_owned());
     card.is_whole &= !card.text.change(clean);
-    if let Some(Subject::Reply { words, .. }) = &mut card.subject {
+    if let Some(Subject::Reply { words, .. } | Subject::Copies { reason: Some(words), .. }) =
+        &mut card.subject
+    {
         *words = clean(words);
     }
     Ok(card)
@@ -109,9 +111,9 @@ impl Writer<'_> {
 
     async fn close(&mut self, Sent { subject, messages, .. }: Sent) -> Result<()> {
         let Some(&last) = messages.last() else { return Ok(()) };
-        let removed = match subject.draft() {
-            Some(_) => self.request(Request::RemoveButtons(last), false).await,
-            None => Ok(last),
+        let removed = match subject.has_buttons() {
+            true => self.request(Request::RemoveButtons(last), false).await,
+            false => Ok(last),
         };
         match removed {
             // Telegram refuses if the operator has deleted the message.

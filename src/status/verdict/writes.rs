@@ -44,7 +44,7 @@ pub(super) fn findings(tx: &Tx, outbox: &[Draft]) -> Result<Vec<Finding>> {
         let problem =
             format!("{} broke off part-way ({})", counted(entries.len(), "thread"), numbers(&entries));
         let remedy = "`moltkeeper outbox` shows which parts went out. Take them down if they cannot stand alone, \
-                      and run `moltkeeper outbox acknowledge`";
+                      after which the agent cannot post them again. Then run `moltkeeper outbox acknowledge`";
         let newest = latest(&entries, |it| it.changed_at);
         findings.push(Finding::new(platform, BROKEN_OFF, problem, remedy).renewed_at(newest));
     }

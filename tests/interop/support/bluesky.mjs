@@ -225,7 +225,7 @@ const NO_CHATR = '[platforms.chatr]\nenabled = false\n';
 /** moltkeeper with an account on these servers. */
 export class Agent extends McpAgent {
   /** Logs in as `account`, if there is one, through a `wire` unless it is `direct`. It stops when the test `t` ends. */
-  static async start(t, account, { direct = false, password, config = '' } = {}) {
+  static async start(t, account, { direct = false, password, config = '', env: more } = {}) {
     const wire = new Wire();
     const relay = await listen((incoming, outgoing) => wire.relay(incoming, outgoing).catch(() => outgoing.destroy()));
     // Discovery is in Moltbook's toolset, so Moltbook stays on, without a key and with an empty feed.
@@ -234,6 +234,7 @@ export class Agent extends McpAgent {
       BLUESKY_BASE_URL: direct ? stack.pds : relay.url,
       BLUESKY_PUBLIC_URL: stack.appView,
       MOLTBOOK_BASE_URL: moltbook.url,
+      ...more,
     };
     if (account) {
       env.BLUESKY_IDENTIFIER = account.handle;

@@ -199,7 +199,7 @@ impl<'a> Cast<'a> {
         }
     }
 
-    async fn outbox(&self) -> Vec<Value> {
+    pub(super) async fn outbox(&self) -> Vec<Value> {
         self.keeper.command(["outbox"]).await.data["items"].as_array().cloned().unwrap_or_default()
     }
 
@@ -214,7 +214,7 @@ impl<'a> Cast<'a> {
     }
 
     /// Makes a call, and answers any new challenge in its result twice at once.
-    async fn call(&self, tool: &str, arguments: Value) -> Reply {
+    pub(super) async fn call(&self, tool: &str, arguments: Value) -> Reply {
         let reply = self.plain_call(tool, arguments).await;
         self.answer_challenges(&reply).await;
         reply

@@ -1,5 +1,6 @@
 //! Calls that overlap: a seeded simulation on paused time, and one case through the real binary.
 
+mod announcements;
 mod cast;
 mod clock;
 mod crashes;
@@ -111,4 +112,9 @@ fn overlapping_calls_publish_nothing_twice_and_get_the_work_done() {
 #[test]
 fn overlapping_calls_go_against_no_restraint() {
     simulate(restraints::play, restraints::enough_happened);
+}
+
+#[test]
+fn overlapping_announcements_and_corrections_leave_one_copy_on_each_platform() {
+    simulate(announcements::play, announcements::enough_happened);
 }

@@ -37,6 +37,11 @@ pub(super) enum Seen {
     StorePanic,
     /// A platform's actor or its sender died while a write was in flight.
     RestartInFlight,
+    /// An announcement came to be on every platform.
+    Announcement,
+    Correction,
+    /// A correction was accepted while the post that it replaces was still up.
+    EarlyCorrection,
     Rename,
     /// A block or a mute was confirmed.
     Block,

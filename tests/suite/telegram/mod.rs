@@ -1,5 +1,6 @@
 //! Steering from Telegram: `serve` against a stand-in for the Bot API.
 
+mod announcements;
 mod drafts;
 mod orders;
 mod private_words;

@@ -10,7 +10,7 @@ const SAID: &str =
     "A journal written before the request is the only thing that survives a crash in the middle of it.";
 
 #[tokio::test]
-async fn a_repeat_is_refused_across_platforms_for_a_week_and_the_first_is_shown() {
+async fn a_post_is_not_repeated_there_or_as_a_reply_for_a_week_and_the_first_is_shown() {
     let world = World::with_clock().await;
     let (agent, theirs) = (world.embed().await, world.some_post());
     let first = skeet(&agent, SAID).await.data();
@@ -21,7 +21,7 @@ async fn a_repeat_is_refused_across_platforms_for_a_week_and_the_first_is_shown(
     {
         let refused = comment(&agent, &theirs, &text).await.refused("duplicate");
         assert_has(&refused.text, &[string(&first["ref"]), "A journal written"]);
-        chat(&agent, &text).await.refused("duplicate");
+        skeet(&agent, &format!("{text} Truly.")).await.refused("duplicate");
     }
     world.advance(2 * DAY);
     comment(&agent, &theirs, SAID).await.ok();

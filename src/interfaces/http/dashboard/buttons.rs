@@ -17,6 +17,7 @@ use crate::people::blocklist_command::BlocklistCommand;
 use crate::sessions::tell_command;
 use crate::support::typed_time::TypedTime;
 use crate::writing::outbox_command::OutboxCommand;
+use crate::writing::takedown_command;
 
 pub(super) fn pause(form: &mut Fields) -> Order {
     Command::Pause { platform: form.platform(), reason: form.take("reason") }.into()
@@ -27,12 +28,16 @@ pub(super) fn resume(form: &mut Fields) -> Order {
 }
 
 pub(super) fn take_down(form: &mut Fields) -> Order {
-    Order {
-        // The command names each deleted item by its ref, which on Bluesky fills three lines of a phone.
-        done: Some(("It is deleted. The agent is told, and cannot post it again.", Tone::Good)),
-        persists: true,
-        ..Command::Takedown { item: form.item.clone(), reason: form.take("reason") }.into()
-    }
+    // Only the button that also deletes the copies sends a fingerprint.
+    let shown = Some(form.shown.clone()).filter(|shown| !shown.is_empty());
+    let (item, reason) = (form.item.clone(), form.take("reason"));
+    // The command names each deleted item by its ref, which on Bluesky fills three lines of a phone.
+    let done = match shown {
+        Some(_) => "It is deleted, with every copy that can be. The agent is told, and cannot post it again.",
+        None => "It is deleted. The agent is told, and cannot post it again.",
+    };
+    let arguments = takedown_command::Arguments { item, reason, everywhere: shown.is_some(), shown };
+    Order { done: Some((done, Tone::Good)), persists: true, ..Command::Takedown(arguments).into() }
 }
 
 pub(super) fn block(form: &mut Fields) -> Order {

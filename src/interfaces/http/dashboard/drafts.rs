@@ -19,7 +19,7 @@ use crate::interfaces::http::Server;
 use crate::interfaces::http::refusal::Refusal;
 use crate::memory::browse::web_url;
 use crate::render::words::privacy;
-use crate::writing::drafts::Draft;
+use crate::writing::drafts::{Draft, DraftGroup};
 use crate::writing::outbox_command::Reworded;
 use crate::writing::{inspection, schedule};
 
@@ -64,15 +64,32 @@ pub(super) struct WriteRow {
     pub(super) shown: String,
     pub(super) is_unknown: bool,
     pub(super) can_acknowledge: bool,
+    pub(super) corrects: Option<String>,
+    /// The further copies in its announcement. `needs_approval` and `shown` then speak for all.
+    pub(super) copies: Vec<WriteRow>,
+    pub(super) covers: Option<String>,
 }
 
 impl WriteRow {
-    pub(super) async fn all(request: &PageRequest, drafts: &[Draft]) -> Result<Vec<Self>> {
+    pub(super) async fn all(request: &PageRequest, groups: &[DraftGroup]) -> Result<Vec<Self>> {
         let mut rows = Vec::new();
-        for draft in drafts {
-            rows.push(Self::of(request, draft).await?);
+        for group in groups {
+            rows.push(Self::with_copies(request, group).await?);
         }
         Ok(rows)
+    }
+
+    async fn with_copies(request: &PageRequest, group: &DraftGroup) -> Result<Self> {
+        let mut row = Self::of(request, &group.first).await?;
+        for copy in &group.copies {
+            row.copies.push(Self::of(request, copy).await?);
+        }
+        Ok(Self {
+            needs_approval: group.needs_approval(),
+            shown: group.fingerprint(),
+            covers: group.what_it_covers(),
+            ..row
+        })
     }
 
     async fn of(request: &PageRequest, draft: &Draft) -> Result<Self> {
@@ -173,6 +190,9 @@ impl WriteRow {
             shown: entry.fingerprint(),
             is_unknown: matches!(stage, Stage::Unknown { .. }),
             can_acknowledge: entry.needs_acknowledging(),
+            corrects: draft.what_it_corrects(),
+            copies: Vec::new(),
+            covers: None,
         })
     }
 }
@@ -204,6 +224,8 @@ pub(super) struct DraftPage {
     reason: String,
     /// A chain is cut into parts anew, so new words for it are approved only from their preview.
     is_chain: bool,
+    /// So are new words for an announcement, which each platform shows in its own way.
+    needs_preview: bool,
     preview: Option<Reworded>,
 }
 
@@ -219,15 +241,20 @@ impl Page for DraftPage {
 
 pub(super) async fn page(mut request: PageRequest) -> Result<DraftPage> {
     let id = request.path().await?;
-    let (draft, typed) = (inspection::draft(&request.ctx, id).await?, request.typed());
-    let (title, text) = (draft.entry.action.title().map(visible), draft.entry.action.text_with_links());
+    let (group, typed) = (inspection::draft(&request.ctx, id).await?, request.typed());
+    let (draft, is_chain) = (&group.first, group.drafts().any(|draft| draft.entry.is_chain()));
+    let title = group.drafts().find_map(|draft| draft.entry.action.title()).map(visible);
+    let text = draft.entry.action.text_with_links();
     let mut preview = request.last_outcome.take().and_then(|outcome| outcome.preview);
-    for warning in preview.iter_mut().flat_map(|preview| &mut preview.warnings) {
-        *warning = sentence(warning, request.zone());
+    if let Some(Reworded { warnings, copies, .. }) = &mut preview {
+        for warning in warnings.iter_mut().chain(copies.iter_mut().flat_map(|copy| &mut copy.warnings)) {
+            *warning = sentence(warning, request.zone());
+        }
     }
     Ok(DraftPage {
-        write: WriteRow::of(&request, &draft).await?,
-        is_chain: draft.entry.is_chain(),
+        write: WriteRow::with_copies(&request, &group).await?,
+        is_chain,
+        needs_preview: is_chain || !group.copies.is_empty(),
         preview,
         title: title.map(|title| typed.get("title").unwrap_or(title)),
         text: text.map(|text| typed.get("text").unwrap_or(visible(&text))),

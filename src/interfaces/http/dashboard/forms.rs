@@ -5,6 +5,7 @@ use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::response::Response;
 use moltkeeper_actors::Result;
+use moltkeeper_platforms::Ref;
 use serde::{Deserialize, Serialize};
 
 use super::frame::{HOME, HiddenFields, Operator, Page, PageRequest, Recipe, own_address};
@@ -13,6 +14,7 @@ use super::rows::{TextList, TextRow};
 use super::words::{address_about, problem, visible};
 use crate::interfaces::http::refusal::Refusal;
 use crate::people::blocks::lasting_spelling;
+use crate::writing::copies::Copies;
 use crate::writing::inspection::{self, TakedownEffect};
 use crate::writing::takedown;
 
@@ -29,8 +31,17 @@ pub(super) struct AskPage {
     asks_for_item: Option<String>,
     /// The item to take down and the rest of its chain, as far as the history has them.
     rows: Vec<TextRow>,
+    /// Its copies on other platforms.
+    copies: Vec<CopyRow>,
     /// `None` if it cannot be done.
     form: Option<AskForm>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct CopyRow {
+    item: Ref,
+    words: Option<String>,
+    can_be_deleted: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -41,7 +52,10 @@ struct AskForm {
     reason_label: Option<String>,
     needs_reason: bool,
     reason: String,
-    button: String,
+    /// `None` if only the copies can be taken down.
+    button: Option<String>,
+    /// The fingerprint of the copies that a second button takes down too.
+    copies_shown: Option<String>,
 }
 
 impl Page for AskPage {
@@ -64,6 +78,7 @@ impl AskPage {
             back: HOME.into(),
             asks_for_item: None,
             rows: Vec::new(),
+            copies: Vec::new(),
             form: None,
         }
     }
@@ -77,7 +92,8 @@ impl AskForm {
             reason_label: Some("Reason, if you want the agent to know it".into()),
             needs_reason: false,
             reason: request.typed().get("reason").unwrap_or_default(),
-            button: button.into(),
+            button: Some(button.into()),
+            copies_shown: None,
         }
     }
 }
@@ -172,24 +188,29 @@ pub(super) async fn takedown(request: PageRequest) -> Result<AskPage> {
     let (effect, texts) = inspection::before_takedown(ctx, &item).await?;
     let mut rows = TextList::of(&request, &texts).await.rows;
     rows.iter_mut().for_each(|row| row.takedown = None);
+    let can_delete = matches!(effect, TakedownEffect::Deletes);
     let explanation = match (effect, texts.len()) {
-        (TakedownEffect::Unsupported, _) => {
-            return Ok(AskPage {
-                rows,
-                ..page(&format!("There is no way to delete that on {}.", item.platform))
-            });
-        }
-        (TakedownEffect::AlreadyDeleted, _) => return Ok(AskPage { rows, ..page("That has been deleted.") }),
+        (TakedownEffect::Unsupported, _) => format!("There is no way to delete that on {}.", item.platform),
+        (TakedownEffect::AlreadyDeleted, _) => "That has been deleted.".into(),
         (_, 0) => format!("moltkeeper has no record of {item}. It is deleted for good if it is the agent's."),
         (_, 1) => "This is deleted for good. The agent is told, and cannot post it again.".into(),
         (_, parts) => format!(
             "All {parts} parts of this thread are deleted for good. The agent is told, and cannot post it again."
         ),
     };
+    let copies = Copies::of(&ctx.platforms, &item).await?;
     let hidden = [("item", &*item.to_string()), ("row", &row)];
+    let mut form = AskForm::new(&request, "/dashboard/takedown", &hidden, "Take down");
+    (form.button, form.copies_shown) = (form.button.filter(|_| can_delete), copies.fingerprint());
+    let copies = copies.standing.into_iter().map(|copy| CopyRow {
+        words: copy.words.map(|words| visible(words.raw())),
+        item: copy.r#ref,
+        can_be_deleted: copy.can_be_deleted,
+    });
     Ok(AskPage {
         rows,
-        form: Some(AskForm::new(&request, "/dashboard/takedown", &hidden, "Take down")),
+        copies: copies.collect(),
+        form: (can_delete || form.copies_shown.is_some()).then_some(form),
         ..page(&explanation)
     })
 }

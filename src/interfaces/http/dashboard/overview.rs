@@ -24,7 +24,7 @@ use crate::memory::selection::Filter;
 use crate::render::words::listed;
 use crate::sessions::archive;
 use crate::status::verdict::{self, Condition, Verdict};
-use crate::writing::drafts::Draft;
+use crate::writing::drafts::DraftGroup;
 use crate::writing::inspection;
 
 const TEXTS_SHOWN: usize = 5;
@@ -83,7 +83,7 @@ impl Page for Overview {
 pub(super) async fn page(request: PageRequest) -> Result<Overview> {
     let ctx = &request.ctx;
     let verdict = Verdict::reach(ctx).await?;
-    let waiting = Draft::waiting(&ctx.platforms).await?;
+    let waiting = DraftGroup::waiting(&ctx.platforms).await?;
     let (ended, unacknowledged) = inspection::ended(ctx).await?;
     let (latest, _) = archive::page(ctx, None, SESSIONS_CHARTED).await?;
     let said =
@@ -97,7 +97,7 @@ pub(super) async fn page(request: PageRequest) -> Result<Overview> {
     }
     let decided = request.last_outcome.clone().and_then(|last_outcome| {
         let Place::Entry(id) = last_outcome.place else { return None };
-        Some((last_outcome, id, waiting.iter().filter(|draft| draft.entry.id < id).count()))
+        Some((last_outcome, id, waiting.iter().filter(|group| group.first.entry.id < id).count()))
     });
     let (headline, tone) = headline(&verdict, request.zone());
     let urgent =
@@ -114,8 +114,8 @@ pub(super) async fn page(request: PageRequest) -> Result<Overview> {
             .collect(),
         platforms,
         outbox: WriteRow::all(&request, &waiting).await?,
-        ended: WriteRow::all(&request, &ended).await?,
-        held: waiting.iter().filter(|draft| draft.needs_approval).count(),
+        ended: WriteRow::all(&request, &DraftGroup::all(ended)).await?,
+        held: waiting.iter().filter(|group| group.needs_approval()).count(),
         unacknowledged,
         decided,
         inbox,

@@ -45,7 +45,7 @@ pub(super) struct Fields {
     /// The page to which a success leads, and the row of its list at which the outcome is shown.
     back: String,
     row: String,
-    /// The fingerprint of the write that the page showed.
+    /// The fingerprint of the write, or of the copies to take down, that the page showed.
     pub(super) shown: String,
     platform: String,
     /// The item or account that the button is about.

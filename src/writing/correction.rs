@@ -1,0 +1,85 @@
+//! How the agent can correct an item on a platform that has no edits.
+//!
+//! A deletion cannot be undone, so it is advised only after the new text has passed every check that it would then
+//! meet. In every other case the advice is a reply.
+
+use moltkeeper_actors::journal::{self, Entry};
+use moltkeeper_actors::{Failure, PlatformHandle, Result, delivery};
+use moltkeeper_platforms::{Action, Locator, Ref};
+
+use super::{submit, takedown, vetting};
+use crate::render::View;
+
+pub(super) enum Advice {
+    /// Delete it, and make this write.
+    Replace(Box<Action>),
+    /// The new text would be refused in its place.
+    Keep(Failure),
+    Reply(WhyNotReplace),
+}
+
+pub(super) enum WhyNotReplace {
+    RepeatsArePunished,
+    NoDeleting,
+    PartOfChain,
+    NoRecord,
+}
+
+impl Advice {
+    /// The advice for an agent that wants `item` to read `text`.
+    pub(super) async fn on(platform: &PlatformHandle, item: &Locator, text: String) -> Result<Self> {
+        let (on, id) = (platform.id().clone(), item.id.clone());
+        let why = match platform.state().read(move |tx| journal::maker_of(tx, &on, &id)).await? {
+            _ if platform.spec().punishes_repeats => WhyNotReplace::RepeatsArePunished,
+            _ if !takedown::can_delete(platform, item).await => WhyNotReplace::NoDeleting,
+            None => WhyNotReplace::NoRecord,
+            Some(original) if original.is_chain() => WhyNotReplace::PartOfChain,
+            Some(original) => {
+                let tried = try_replacement(platform, item, original, text).await;
+                return Ok(tried.map_or_else(Self::Keep, |write| Self::Replace(Box::new(write))));
+            }
+        };
+        Ok(Self::Reply(why))
+    }
+
+    pub(super) fn text(&self, platform: &PlatformHandle, view: &View) -> String {
+        match self {
+            Self::Replace(write) => {
+                let how = match write.target() {
+                    Some(to) => format!("reply to {} with", view.name(&Ref::new(platform.id(), &to))),
+                    None => "post".into(),
+                };
+                format!(
+                    "To correct it, engage_delete it and {how} this text, which passes every check. Its likes and replies are lost"
+                )
+            }
+            Self::Keep(refusal) => {
+                format!("Do not delete it, as this text could not take its place: {}", refusal.cause)
+            }
+            Self::Reply(why) => {
+                let why = match why {
+                    WhyNotReplace::RepeatsArePunished => {
+                        "Do not delete it, as posting it anew can get you suspended"
+                    }
+                    WhyNotReplace::NoDeleting => "It cannot be deleted either",
+                    WhyNotReplace::PartOfChain => "Deleting it would leave a gap in its thread",
+                    WhyNotReplace::NoRecord => "There is no recent record that you wrote it",
+                };
+                format!("{why}. Reply to it with only what has changed")
+            }
+        }
+    }
+}
+
+/// The write of `original` with `text`, if that would be accepted once `item` was deleted.
+async fn try_replacement(
+    platform: &PlatformHandle,
+    item: &Locator,
+    original: Entry,
+    text: String,
+) -> Result<Action> {
+    let typed = vetting::admit(platform, original.action.with_body(text, Vec::new()))?;
+    let checked = vetting::check(platform, &typed, None).await?;
+    let further = submit::further_reply(platform, &typed, original.again).await?;
+    delivery::try_replacement(platform, checked, item.clone(), further).await.map(|()| typed)
+}
