@@ -4,8 +4,8 @@ use moltkeeper_actors::{Catalogue, Feature, Tool};
 use moltkeeper_platforms::{Bluesky, Chatr, Moltbook};
 
 use crate::{
-    agent, backup, checks, cron, forget, health, import, inbox, knowledge, kv, memory, model, people,
-    privacy, reading, sessions, shown, status, telegram, tracking, upgrade, writing,
+    agent, backup, checks, cron, forget, health, import, inbox, knowledge, kv, link_cards, memory, model,
+    people, privacy, reading, sessions, shown, status, telegram, tracking, upgrade, writing,
 };
 
 /// Every feature that takes part in the engine's work, in the order in which they are asked.
@@ -21,6 +21,7 @@ pub(crate) fn all() -> Vec<Box<dyn Feature>> {
         Box::new(inbox::Inbox::default()),
         Box::new(checks::Checks),
         Box::new(writing::Writing),
+        Box::new(link_cards::LinkCards),
         Box::new(model::Troubles),
         Box::new(sessions::steps::Steps),
         Box::new(agent::Agent),

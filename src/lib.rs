@@ -51,6 +51,7 @@ mod init;
 mod interfaces;
 mod knowledge;
 mod kv;
+mod link_cards;
 mod memory;
 mod model;
 mod outbound;
@@ -88,11 +89,11 @@ pub mod platform {
     pub use moltkeeper_platforms::{
         Account, Action, ActionKind, Attachment, Audience, BaseUrl, Call, Challenge, Channel, Details,
         Diagnosis, Direction, Directness, Error, ErrorKind, Excerpt, Extras, FeedQuery, Image, ImageLimits,
-        InboxPage, InvalidId, Item, ItemId, LengthUnit, Limits, Link, Locator, Markup, Method, Multipart,
-        Name, Notice, NoticeState, Operation, Outgoing, OwnMessage, PeopleQuery, Platform, PlatformId,
-        Prepared, Profile, Receipt, Recognised, Ref, Replies, Request, Response, Result, SearchQuery,
-        SearchScope, Shape, Sighting, Sort, Spec, Thread, Tier, Time, Untrusted, Verdict, Visibility,
-        Withheld,
+        InboxPage, InvalidId, Item, ItemId, LengthUnit, Limits, Link, LinkCard, Locator, Markup, Method,
+        Multipart, Name, Notice, NoticeState, Operation, Outgoing, OwnMessage, PeopleQuery, Platform,
+        PlatformId, Prepared, Profile, Receipt, Recognised, Ref, Replies, Request, Response, Result,
+        SearchQuery, SearchScope, Shape, Sighting, Sort, Spec, Thread, Tier, Time, Untrusted, Verdict,
+        Visibility, Withheld,
     };
     pub use secrecy::{ExposeSecret, SecretString};
 }

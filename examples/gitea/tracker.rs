@@ -60,7 +60,13 @@ impl Platform for Gitea {
         (spec.max_title, spec.max_post, spec.max_reply) = (Some(240), 20_000, 20_000);
         (spec.audiences, spec.has_private_items, spec.edits) =
             (vec![Audience::Public, Audience::Direct], true, true);
-        spec.lacks = vec![Operation::Like, Operation::Follow, Operation::ReadProfile, Operation::Search];
+        spec.lacks = vec![
+            Operation::Like,
+            Operation::Follow,
+            Operation::ReadProfile,
+            Operation::Search,
+            Operation::ListChannels,
+        ];
         spec.limits.reads_per_minute = 240;
         spec
     }

@@ -7,9 +7,11 @@
 mod colours;
 mod decode;
 
+use std::io::Cursor;
+
 use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::PngEncoder;
-use image::{DynamicImage, ImageError, ImageFormat, Rgb, RgbImage};
+use image::{DynamicImage, ImageError, ImageFormat, ImageReader, Rgb, RgbImage};
 
 use self::decode::{Decoded, decode};
 
@@ -63,6 +65,13 @@ impl From<ImageError> for Error {
             _ => Self::Damaged,
         }
     }
+}
+
+/// How many pixels the picture in `file` has. Only its header is read.
+pub fn pixels_in(file: &[u8]) -> Result<u64, Error> {
+    let (width, height) =
+        ImageReader::with_format(Cursor::new(file), image::guess_format(file)?).into_dimensions()?;
+    Ok(u64::from(width) * u64::from(height))
 }
 
 /// The picture in `file`, upright and in sRGB, in at most `max_bytes` and `max_pixels`.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Extras, ItemId, Locator};
+use crate::{Extras, ItemId, Locator, web_links};
 
 /// Which way a vote goes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,6 +92,14 @@ pub enum Action {
         /// Which way.
         direction: Direction,
     },
+    /// Passing an item on to our followers, or taking that back.
+    #[non_exhaustive]
+    Repost {
+        /// What is reposted.
+        target: Locator,
+        /// `true` to remove our repost.
+        undo: bool,
+    },
     /// Following an account, or ceasing to.
     #[non_exhaustive]
     Follow {
@@ -137,6 +145,10 @@ pub enum ActionKind {
     Profile,
     /// An edit of a post or reply.
     Edit,
+    /// A repost.
+    Repost,
+    /// The removal of a repost.
+    Unrepost,
 }
 
 impl ActionKind {
@@ -151,6 +163,8 @@ impl ActionKind {
             Self::Delete => "delete",
             Self::Profile => "profile update",
             Self::Edit => "edit",
+            Self::Repost => "repost",
+            Self::Unrepost => "repost removal",
         }
     }
 
@@ -212,6 +226,11 @@ impl Action {
         Self::Vote { id, on_comment, direction }
     }
 
+    /// An [`Action::Repost`].
+    pub fn repost(target: Locator, undo: bool) -> Self {
+        Self::Repost { target, undo }
+    }
+
     /// An [`Action::Follow`].
     pub fn follow(name: String, follow: bool) -> Self {
         Self::Follow { name, follow }
@@ -234,6 +253,8 @@ impl Action {
             Self::Reply { .. } => ActionKind::Reply,
             Self::Edit { .. } => ActionKind::Edit,
             Self::Vote { .. } => ActionKind::Vote,
+            Self::Repost { undo: false, .. } => ActionKind::Repost,
+            Self::Repost { undo: true, .. } => ActionKind::Unrepost,
             Self::Follow { follow: true, .. } => ActionKind::Follow,
             Self::Follow { follow: false, .. } => ActionKind::Unfollow,
             Self::Delete { .. } => ActionKind::Delete,
@@ -270,6 +291,15 @@ impl Action {
         }
     }
 
+    /// The address of the body's first link, labelled or not.
+    #[doc(hidden)]
+    pub fn first_link(&self) -> Option<&str> {
+        let text = self.text()?;
+        let labelled = self.links().first().map(|link| (link.label.start, link.url.as_str()));
+        let bare = web_links(text).into_iter().next().map(|link| (link.start, &text[link]));
+        labelled.into_iter().chain(bare).min_by_key(|(start, _)| *start).map(|(_, address)| address)
+    }
+
     /// What the write has besides its text, such as images. Empty unless the write is a post or a reply.
     pub fn extras(&self) -> &Extras {
         match self {
@@ -292,9 +322,10 @@ impl Action {
     /// The item that the write is aimed at.
     pub fn target(&self) -> Option<Locator> {
         match self {
-            Self::Reply { to: target, .. } | Self::Edit { target, .. } | Self::Delete { target } => {
-                Some(target.clone())
-            }
+            Self::Reply { to: target, .. }
+            | Self::Edit { target, .. }
+            | Self::Repost { target, .. }
+            | Self::Delete { target } => Some(target.clone()),
             Self::Vote { id, .. } => Some(Locator::top(id.clone())),
             _ => None,
         }
@@ -318,7 +349,7 @@ impl Action {
             }
             Self::Vote { id, .. } => vec![("id", Some(id.as_str()))],
             Self::Follow { name, .. } => vec![("name", Some(name.as_str()))],
-            Self::Delete { target } => {
+            Self::Repost { target, .. } | Self::Delete { target } => {
                 vec![("id", Some(target.id.as_str())), ("id", target.thread.as_ref().map(ItemId::as_str))]
             }
             Self::Describe { text } => vec![("description", Some(text.as_str()))],

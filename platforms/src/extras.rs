@@ -3,7 +3,7 @@
 use linkify::LinkFinder;
 use serde::{Deserialize, Serialize};
 
-use crate::{Audience, Locator, strip_invisible};
+use crate::{Action, Audience, Locator, Untrusted, strip_invisible};
 
 /// What a post or reply has besides its text. A client gets only what its [`Spec`](crate::Spec) offers.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,6 +60,30 @@ pub struct Image {
     pub height: u32,
     /// The SHA-256 of its bytes, in hex.
     pub digest: String,
+}
+
+/// What a linked page says of itself, for a platform that leaves link previews to its clients. It has passed the
+/// checks on a write's words.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct LinkCard {
+    /// The link, as the write has it.
+    pub url: String,
+    /// The page's title, which is not blank.
+    pub title: Untrusted,
+    /// Its description, which may be blank.
+    pub description: Untrusted,
+    /// Its picture and that picture's bytes, within the platform's [`ImageLimits`].
+    pub picture: Option<(Image, Vec<u8>)>,
+}
+
+impl LinkCard {
+    /// Its title and its description, each as a post, which is the form that the checks on words take.
+    #[doc(hidden)]
+    pub fn as_posts(&self) -> Vec<Action> {
+        let texts = [&self.title, &self.description].into_iter().filter(|text| !text.is_blank());
+        texts.map(|text| Action::post(text.raw().to_owned(), None, None, None)).collect()
+    }
 }
 
 /// A platform's limits on pictures.

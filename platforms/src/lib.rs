@@ -46,8 +46,10 @@ pub use clock::{Clock, ManualClock, SystemClock, Time, later, span};
 pub use declared::{Declaration, Declared};
 pub use details::{Attachment, Details, Excerpt, Withheld};
 pub use error::{Error, ErrorKind, Result};
-pub use extras::{Extras, Image, ImageLimits, is_language_tag, warning_for_reply};
-pub use http::{BaseUrl, Http, JsonCount, MAX_RESPONSE_BYTES, Method, Multipart, Request, Response};
+pub use extras::{Extras, Image, ImageLimits, LinkCard, is_language_tag, warning_for_reply};
+pub use http::{
+    BaseUrl, Download, Http, JsonCount, MAX_RESPONSE_BYTES, Method, Multipart, Request, Response,
+};
 pub use ids::{InvalidId, ItemId, Locator, PlatformId, Recognised, Ref};
 pub use lost_writes::OtherWrites;
 pub use mastodon::{Mastodon, MastodonOptions};

@@ -6,8 +6,8 @@ use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Account, Action, Audience, Image, ItemId, Locator, Name, OtherWrites, PeopleSeen, Time, Untrusted,
-    Visibility,
+    Account, Action, Audience, Image, ItemId, LinkCard, Locator, Name, OtherWrites, PeopleSeen, Time,
+    Untrusted, Visibility,
 };
 
 /// How far a server's clock may be behind ours.
@@ -71,6 +71,9 @@ pub struct Outgoing {
     /// A key for an idempotency header. It is the same for every attempt at this write, and differs between
     /// writes.
     pub key: String,
+    /// In [`publish`](crate::Platform::publish), the card of its first link, if the [`Spec`](crate::Spec) has
+    /// `link_cards` and one could be made.
+    pub card: Option<LinkCard>,
     #[doc(hidden)]
     pub other_writes: Arc<OtherWrites>,
     /// The bytes of each of its images.
@@ -82,7 +85,7 @@ impl Outgoing {
     /// A write that first left at `sent_at`.
     pub fn new(action: Action, prepared: Prepared, sent_at: Time) -> Self {
         let (key, other_writes, files) = Default::default();
-        Self { action, prepared, sent_at, locator: None, key, other_writes, files }
+        Self { action, prepared, sent_at, locator: None, key, card: None, other_writes, files }
     }
 
     /// Its body, as [prepared](Prepared::text) or else as it was written.

@@ -75,6 +75,8 @@ pub enum Operation {
     ReadProfile,
     /// Searching by text.
     Search,
+    /// Listing its channels.
+    ListChannels,
 }
 
 /// How fast a platform may be used.
@@ -162,6 +164,13 @@ pub struct Spec {
     pub images: Option<ImageLimits>,
     /// Whether a post or reply can quote an item.
     pub quotes: bool,
+    /// Whether an item can be reposted.
+    #[serde(default)]
+    pub reposts: bool,
+    /// Whether a link gets a preview only if the write brings one. If so, the page is fetched just before a
+    /// post or reply without images is sent, and the client is given [`Outgoing::card`](crate::Outgoing::card).
+    #[serde(default)]
+    pub link_cards: bool,
     /// Whether a long text can go as a chain, each part a reply to the one before.
     pub chains: bool,
     /// Whether our posts and replies can be edited.
@@ -211,6 +220,8 @@ impl Spec {
             has_private_items: false,
             images: None,
             quotes: false,
+            reposts: false,
+            link_cards: false,
             chains: false,
             edits: false,
             punishes_repeats: false,
@@ -252,6 +263,7 @@ impl Spec {
                 "content warnings; leave out `content_warning`",
             ),
             (quote.is_some(), self.quotes, "quotes; put the item's address in the text"),
+            (matches!(action, Action::Repost { .. }), self.reposts, "reposts"),
             (!images.is_empty(), self.images.is_some(), "images"),
             (!breaks.is_empty(), self.chains, "threads; shorten the text"),
         ];

@@ -42,7 +42,7 @@ pub use faults::{Fault, When};
 pub use mastodon::MastodonPost;
 pub use moltbook::{SuspensionStyle, solve};
 pub use records::{
-    Image, Published, Reaction, ReactionKind, RequestRecord, Stats, Suspension, SuspensionCause,
+    Card, Image, Published, Reaction, ReactionKind, RequestRecord, Stats, Suspension, SuspensionCause,
     Verification, Visibility,
 };
 pub use rules::{Dialect, Fate, Rules, VoteMode};

@@ -52,6 +52,8 @@ pub struct Published {
     pub images: Vec<Image>,
     /// Whether a Mastodon status was deleted with its images, which otherwise stay online.
     pub images_deleted: bool,
+    /// The link card of a Bluesky post.
+    pub card: Option<Card>,
 }
 
 impl Published {
@@ -78,6 +80,7 @@ impl Published {
             idempotency_key: None,
             images: Vec::new(),
             images_deleted: false,
+            card: None,
         }
     }
 }
@@ -92,6 +95,20 @@ pub struct Image {
     pub media_type: String,
     /// Its alt text, which may be empty.
     pub alt: String,
+}
+
+/// The preview of a link that the agent attached.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Card {
+    /// Where it leads.
+    pub url: String,
+    /// Its title.
+    pub title: String,
+    /// Its description, which may be empty.
+    pub description: String,
+    /// Its thumbnail, which has no alt text.
+    pub picture: Option<Image>,
 }
 
 /// Who may see a Mastodon status.
@@ -123,7 +140,7 @@ pub enum Verification {
     Failed,
 }
 
-/// A vote, like or follow by the agent.
+/// A vote, like, repost or follow by the agent.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Reaction {
@@ -149,6 +166,8 @@ pub enum ReactionKind {
     Like,
     /// A follow on Moltbook, Bluesky or Mastodon.
     Follow,
+    /// A Bluesky repost or a Mastodon boost.
+    Repost,
 }
 
 /// One suspension of the Moltbook account.
@@ -185,7 +204,7 @@ pub struct Stats {
     pub peak_in_flight: u64,
     /// 429s served, injected ones included.
     pub rate_limited: u64,
-    /// Votes, likes and follows that repeated one which the agent already had in place.
+    /// Votes, likes, reposts and follows that repeated one which the agent already had in place.
     pub repeated_reactions: u64,
     /// Moltbook votes withdrawn by a repeat.
     pub toggled_off: u64,

@@ -31,7 +31,8 @@ impl Guard {
         Self { allowed_hosts, public: pools(true), allowed: pools(false) }
     }
 
-    fn allows(&self, target: &Target) -> bool {
+    /// Whether the operator has made an exception for the host of `target`.
+    pub(crate) fn allows(&self, target: &Target) -> bool {
         self.allowed_hosts.iter().any(|allowed| allowed.covers(target.url()))
     }
 
@@ -46,7 +47,12 @@ impl Guard {
         if self.allows(target) {
             return Ok(&self.allowed);
         }
-        self.admit_as_written(target)?;
+        self.admit_if_public(target).await
+    }
+
+    /// As [`Self::admit`], without the operator's exceptions.
+    pub(crate) async fn admit_if_public(&self, target: &Target) -> Result<&Http> {
+        require_public(target.literal_address())?;
         if let Some(name) = target.url().domain() {
             require_public(look_up(name).await.unwrap_or_default().iter().map(SocketAddr::ip))?;
         }

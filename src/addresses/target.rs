@@ -32,6 +32,11 @@ impl Target {
         Ok(Self(url))
     }
 
+    /// The address that the page here means by `reference`, which may be relative.
+    pub(crate) fn join(&self, reference: &str) -> Option<Self> {
+        Self::parse("url", self.0.join(reference).ok()?.as_str()).ok()
+    }
+
     pub(crate) fn url(&self) -> &Url {
         &self.0
     }

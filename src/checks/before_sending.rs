@@ -62,11 +62,16 @@ async fn reach_and_audience(
     }
     let mut reach = Reach::find(platform, action, prepared, quoted).await?;
     let original = match (action, prepared.people.target.take()) {
-        (Action::Reply { to, .. }, None) => target::with_audience(platform, to, false).await?,
+        (Action::Reply { to, .. } | Action::Repost { target: to, undo: false, .. }, None) => {
+            target::with_audience(platform, to, false).await?
+        }
         (Action::Edit { target: edited, .. }, None) => target::with_audience(platform, edited, true).await?,
-        (Action::Reply { .. } | Action::Edit { .. }, seen) => seen,
+        (Action::Reply { .. } | Action::Edit { .. } | Action::Repost { undo: false, .. }, seen) => seen,
         _ => None,
     };
+    if let Action::Repost { .. } = action {
+        audience::check_repost(original.as_ref())?;
+    }
     if action.text().is_some() {
         audience::check(platform, action, original.as_ref(), &reach, prepared).await?;
     }

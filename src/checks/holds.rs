@@ -41,7 +41,8 @@ fn kinds_of(
     reached: &Reached,
 ) -> Result<Vec<HoldReason>> {
     let is_post = match action {
-        Action::Post { .. } => true,
+        // A repost puts words before the same readers as a post does.
+        Action::Post { .. } | Action::Repost { undo: false, .. } => true,
         // Outside a forum, a reply to ourselves answers nobody and reaches the same readers as a post.
         Action::Reply { to, .. } if platform.spec().shape != Shape::Forum => {
             journal::is_ours(tx, platform.id(), &to.id)?

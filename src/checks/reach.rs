@@ -125,11 +125,18 @@ impl Reach {
             addressee.iter().chain(mentioned.iter().flatten().map(|person| &person.name)),
         );
         match action {
-            Action::Reply { .. } | Action::Vote { direction: Direction::Up, .. } if addressee.is_none() => {
+            Action::Reply { .. }
+            | Action::Vote { direction: Direction::Up, .. }
+            | Action::Repost { undo: false, .. }
+                if addressee.is_none() =>
+            {
                 (addressee, target) = target::author(platform, action).await?;
             }
             Action::Follow { name, follow: true, .. } => drop(addressee.get_or_insert(Name::new(name))),
-            Action::Post { .. } | Action::Reply { .. } | Action::Vote { direction: Direction::Up, .. } => {}
+            Action::Post { .. }
+            | Action::Reply { .. }
+            | Action::Vote { direction: Direction::Up, .. }
+            | Action::Repost { undo: false, .. } => {}
             Action::Edit { .. } => (addressee, target) = (None, None),
             _ => return Ok(Self::default()),
         }

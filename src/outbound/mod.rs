@@ -16,6 +16,10 @@
 //! a connection really uses. No redirect is followed and no proxy used; a request has 15 s and its
 //! answer 8 MiB. Any other status comes back as a [`Response`]: judge it with `Response::json` or
 //! `Response::failure`, and turn their error into a tool's with [`failure`].
+//!
+//! `linked` fetches the page that a post links to. That is part of sending the post, so it has rules of its own.
+
+pub(crate) mod linked;
 
 use moltkeeper_actors::records::pause;
 use moltkeeper_actors::{Ctx, Failure, FailureKind, Mode, Platforms, Result, Vault, readable};

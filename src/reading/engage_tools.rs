@@ -31,6 +31,7 @@ fn fit_feed(tool: &mut OfferedTool, platforms: &[&Spec]) {
     let searches = platforms.iter().any(|platform| platform.can(Operation::Search));
     tool.keep_if("query", searches);
     tool.keep_if("channel", platforms.iter().any(|platform| platform.can(Operation::ReadChannel)));
+    tool.keep_if("channels", platforms.iter().any(|platform| platform.can(Operation::ListChannels)));
     tool.keep_if("offset", searches || platforms.iter().any(|platform| platform.shape != Shape::Stream));
     tool.keep_if("since_id", platforms.iter().any(|platform| platform.shape == Shape::Stream));
     if !searches {
@@ -43,6 +44,8 @@ struct Feed {
     platform: String,
     query: Option<String>,
     channel: Option<String>,
+    /// List them
+    channels: Option<bool>,
     #[serde(default = "super::text::limit::<15>")]
     #[schemars(range(min = 1, max = 50))]
     limit: usize,
@@ -58,6 +61,13 @@ async fn feed(ctx: Ctx, view: View, args: Feed) -> Result<Answer> {
     let mut query = FeedQuery::newest(args.limit);
     query.channel = given(args.channel);
     match text {
+        _ if args.channels == Some(true) => match text.or(query.channel).or(since_id) {
+            Some(_) => Err(Failure::bad_argument(
+                "channels",
+                "lists the channels; leave it out to read or search posts",
+            )),
+            None => lists::channels(&platform, &view, offset).await,
+        },
         _ if is_room && offset > 0 => {
             Err(Failure::bad_argument("offset", "is not for a chat room; use since_id"))
         }

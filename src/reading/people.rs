@@ -1,7 +1,7 @@
 //! Profiles, and who is online.
 
 use moltkeeper_actors::{PlatformHandle, Result};
-use moltkeeper_platforms::{ItemId, Name, PeopleQuery, Profile, Time, Untrusted};
+use moltkeeper_platforms::{FeedQuery, Item, ItemId, Name, PeopleQuery, Profile, Shape, Time, Untrusted};
 use serde::Serialize;
 
 use super::item::{AnnotatedItem, annotate_all};
@@ -12,6 +12,8 @@ use crate::reads::fetch;
 use crate::render::words;
 
 const RECENT_POSTS: usize = 5;
+/// How far back an account's feed is read for its posts, since replies and reposts lie between them.
+const FEED_ITEMS: usize = 30;
 const SHARED_TEXTS: usize = 4;
 const MAX_ONLINE: usize = 200;
 
@@ -64,6 +66,8 @@ pub(crate) struct PersonWithPosts {
     pub(crate) person: Person,
     /// Their latest posts.
     pub(crate) items: Vec<AnnotatedItem>,
+    /// Whether `items` is empty because their posts could not be read.
+    pub(crate) items_unread: bool,
     /// What we remember of our dealings with them. `history` has the latest texts that we exchanged.
     pub(crate) known: Option<Acquaintance>,
     pub(crate) history: Vec<RecalledText>,
@@ -72,9 +76,15 @@ pub(crate) struct PersonWithPosts {
 /// The profile of `name`, or our own.
 pub(crate) async fn profile(platform: &PlatformHandle, name: Option<String>) -> Result<PersonWithPosts> {
     let asked_for_ours = name.is_none();
-    let mut profile = fetch::profile(platform, name).await?;
-    let recent = profile.recent.drain(..).take(RECENT_POSTS).collect();
-    let items = annotate_all(platform, recent).await?;
+    let mut profile = fetch::profile(platform, name.clone()).await?;
+    let recent = match std::mem::take(&mut profile.recent) {
+        none if none.is_empty() && platform.spec().shape == Shape::Microblog => {
+            from_their_feed(platform, name, &profile.name).await
+        }
+        recent => Ok(recent),
+    };
+    let items_unread = recent.is_err();
+    let items = annotate_all(platform, recent.into_iter().flatten().take(RECENT_POSTS).collect()).await?;
     let ours = asked_for_ours || platform.known_account().await?.is(&profile.name);
     let (mut known, mut history) = (None, Vec::new());
     if !ours {
@@ -88,7 +98,24 @@ pub(crate) async fn profile(platform: &PlatformHandle, name: Option<String>) -> 
             recall::find(platform.state(), platform.blocklist(), question, 0, SHARED_TEXTS).await?.items;
         known = platform.state().read(move |tx| Acquaintance::with(tx, &platform_id, &name)).await?;
     }
-    Ok(PersonWithPosts { person: Person::new(profile, ours), items, known, history })
+    Ok(PersonWithPosts { person: Person::new(profile, ours), items, items_unread, known, history })
+}
+
+/// What `author` has lately written for anyone to read: their posts, or their replies if they only reply.
+/// `typed` is the name under which their profile was found, which works even if their handle does not.
+async fn from_their_feed(
+    platform: &PlatformHandle,
+    typed: Option<String>,
+    author: &Name,
+) -> Result<Vec<Item>> {
+    let mut query = FeedQuery::newest(FEED_ITEMS);
+    query.author = Some(typed.unwrap_or_else(|| author.raw().to_owned()));
+    let mut items = fetch::feed(platform, query).await?.items;
+    items.retain(|item| item.author.same_as(author) && !item.details.audience.is_private());
+    if items.iter().any(|item| item.parent.is_none()) {
+        items.retain(|item| item.parent.is_none());
+    }
+    Ok(items)
 }
 
 /// The accounts that are present now.

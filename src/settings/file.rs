@@ -115,6 +115,8 @@ pub(crate) struct PlatformSection {
     pub(crate) langs: Option<Vec<String>>,
     pub(crate) hidden_labels: Option<Vec<String>>,
     pub(crate) hide_muted: Option<bool>,
+    /// Only for Bluesky: whether the first link of a post gets a card, for which its page is fetched.
+    pub(crate) link_cards: Option<bool>,
     /// Only for Mastodon: who can read a write that names no audience.
     #[serde(deserialize_with = "some_keyword")]
     pub(crate) audience: Option<Audience>,
@@ -134,6 +136,7 @@ impl Default for PlatformSection {
             langs: None,
             hidden_labels: None,
             hide_muted: None,
+            link_cards: None,
             audience: None,
             limits,
             api: None,

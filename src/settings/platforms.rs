@@ -130,6 +130,9 @@ pub(super) fn new_client(
         {
             return Err(wrong("only Bluesky has `langs`, `hidden_labels` and `hide_muted`".into()));
         }
+        (name, _) if name != Bluesky::ID && section.link_cards.is_some() => {
+            return Err(wrong("only Bluesky has `link_cards`".into()));
+        }
         (name, api) if section.audience.is_some() && (name != Mastodon::ID || api.is_some()) => {
             return Err(wrong("only the built-in Mastodon has an `audience`".into()));
         }
@@ -179,6 +182,7 @@ fn bluesky_options(section: &PlatformSection) -> Result<BlueskyOptions, &'static
     options.langs = section.langs.clone().unwrap_or(options.langs);
     options.hidden_labels = section.hidden_labels.clone().unwrap_or(options.hidden_labels);
     options.hide_muted = section.hide_muted.unwrap_or(options.hide_muted);
+    options.link_cards = section.link_cards.unwrap_or(options.link_cards);
     // Refuse a bad `langs` at the start, because Bluesky would refuse every post that carried it.
     if options.langs.len() > 3 || !options.langs.iter().all(|tag| is_language_tag(tag)) {
         return Err(r#"`langs` must be up to three language tags, such as "en" or "pt-BR""#);

@@ -65,6 +65,7 @@ pub(crate) struct Said {
     pub(crate) most_answered: Vec<Partner>,
     pub(crate) votes: u64,
     pub(crate) follows: u64,
+    pub(crate) reposts: u64,
 }
 
 #[derive(Serialize)]
@@ -239,6 +240,7 @@ impl Report {
                 }
                 (Stage::Published { .. }, _, ActionKind::Vote) => &mut self.said.votes,
                 (Stage::Published { .. }, _, ActionKind::Follow) => &mut self.said.follows,
+                (Stage::Published { existed: false }, _, ActionKind::Repost) => &mut self.said.reposts,
                 (Stage::Stranded | Stage::ChallengeFailed { .. }, ..) => &mut trouble.failed_challenges,
                 (Stage::Unknown { .. } | Stage::Unsettled, ..) => &mut trouble.unknown,
                 (Stage::NotSent { .. }, ..) if entry.expired => &mut trouble.expired,

@@ -78,6 +78,7 @@ fn said(said: &Said) -> Vec<String> {
             counted(said.follows, "account")
         ));
     }
+    lines.extend((said.reposts > 0).then(|| format!("It made {}.", counted(said.reposts, "repost"))));
     lines
 }
 

@@ -46,6 +46,9 @@ pub(crate) fn tools() -> Vec<Tool> {
         tool("engage_like", publishing, "Like or upvote.", like)
             .idempotent()
             .works_on(|platform| platform.can(Operation::Like)),
+        tool("engage_repost", publishing, "Repost.", repost)
+            .idempotent()
+            .works_on(|platform| platform.reposts),
         tool("engage_follow", publishing, "Follow an account.", follow)
             .idempotent()
             .works_on(|platform| platform.can(Operation::Follow)),
@@ -286,6 +289,18 @@ struct RefArgument {
 async fn like(ctx: Ctx, view: View, RefArgument { r#ref }: RefArgument) -> Result<Answer> {
     let r#ref = naming::find_item(&ctx.platforms, "ref", &r#ref).await?;
     let action = Action::vote(r#ref.locator.id, r#ref.locator.thread.is_some(), Direction::Up);
+    write::run(&ctx, &view, r#ref.platform.as_str(), action).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct RepostArguments {
+    r#ref: String,
+    undo: Option<bool>,
+}
+
+async fn repost(ctx: Ctx, view: View, RepostArguments { r#ref, undo }: RepostArguments) -> Result<Answer> {
+    let r#ref = naming::find_item(&ctx.platforms, "ref", &r#ref).await?;
+    let action = Action::repost(r#ref.locator, undo.unwrap_or_default());
     write::run(&ctx, &view, r#ref.platform.as_str(), action).await
 }
 

@@ -235,6 +235,13 @@ pub(super) fn done(entry: &Entry, view: &View) -> String {
             true => format!("{} it", voted(*direction)),
             false => format!("{} {id}", voted(*direction)),
         },
+        Action::Repost { target, undo, .. } => {
+            format!(
+                "{} {}",
+                if *undo { "not reposting" } else { "reposted" },
+                view.name(&Ref::new(&entry.platform, target))
+            )
+        }
         Action::Follow { name, .. } if entry.awaits_consent => {
             format!("requested (not accepted yet) to follow {}", Name::new(name))
         }

@@ -6,6 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use moltkeeper_actors::{Failure, FailureKind, ImageFiles, PlatformHandle, Result};
+use moltkeeper_images::Picture;
 use moltkeeper_platforms::{Error, Image, ImageLimits, Untrusted};
 use rustix::fs::{Mode, OFlags};
 use schemars::JsonSchema;
@@ -53,13 +54,28 @@ pub(crate) async fn prepare(
             format!("may hold {} at most on {}", limits.count, platform.id()),
         ));
     }
+    let work = in_turn(move || wanted.into_iter().map(|one| fitted(&folder, one, limits)).collect());
+    work.await.ok_or_else(|| Failure::bad_argument("images", "holds a picture that could not be decoded"))?
+}
+
+/// Runs `decode` on a thread of its own, once no other picture is being decoded. `None` if it panics.
+pub(crate) async fn in_turn<T: Send + 'static>(decode: impl FnOnce() -> T + Send + 'static) -> Option<T> {
     let turn = DECODING.lock().await;
     let work = tokio::task::spawn_blocking(move || {
         // The lock moves into the task, because decoding goes on even if the call is cancelled.
         let _turn = turn;
-        wanted.into_iter().map(|one| fitted(&folder, one, limits)).collect()
+        decode()
     });
-    work.await.map_err(|_| Failure::bad_argument("images", "holds a picture that could not be decoded"))?
+    work.await.ok()
+}
+
+/// What the journal and the clients know of `picture`, and its bytes.
+pub(crate) fn described(picture: Picture, alt: String) -> (Image, Vec<u8>) {
+    let mut image = Image::default();
+    (image.alt, image.media_type) = (alt, picture.media_type.into());
+    (image.width, image.height, image.digest) =
+        (picture.width, picture.height, ImageFiles::digest(&picture.bytes));
+    (image, picture.bytes)
 }
 
 fn fitted(
@@ -76,11 +92,7 @@ fn fitted(
     let file = read_inside(folder, Path::new(path.trim())).map_err(refuse)?;
     let picture = moltkeeper_images::fit(&file, limits.bytes, limits.pixels)
         .map_err(|error| refuse(error.to_string()))?;
-    let mut image = Image::default();
-    (image.alt, image.media_type) = (alt.unwrap_or_default(), picture.media_type.into());
-    (image.width, image.height, image.digest) =
-        (picture.width, picture.height, ImageFiles::digest(&picture.bytes));
-    Ok((image, picture.bytes))
+    Ok(described(picture, alt.unwrap_or_default()))
 }
 
 /// The file at `path` below `folder`, or what is wrong with it.

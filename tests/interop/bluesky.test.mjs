@@ -5,6 +5,8 @@ import './bluesky/writing.mjs';
 import './bluesky/rich.mjs';
 import './bluesky/schedule.mjs';
 import './bluesky/announcing.mjs';
+import './bluesky/cards.mjs';
+import './bluesky/reposts.mjs';
 import './bluesky/reading.mjs';
 import './bluesky/inbox.mjs';
 import './bluesky/conduct.mjs';

@@ -6,6 +6,7 @@ import { readFileSync } from 'node:fs';
 import { after, before, describe, test } from 'node:test';
 
 import './snac/announcing.mjs';
+import './snac/reposts.mjs';
 import './snac/restraints.mjs';
 import './snac/schedule.mjs';
 import { McpAgent, NO_LIVE_PLATFORMS, lineOf, unpaced } from './support/agent.mjs';

@@ -28,8 +28,9 @@ async fn only_what_a_session_needs_is_listed_in_8000_bytes_and_other_clients_kee
     world.set("MOLTKEEPER_LEAN", "1");
     let agent = world.stdio().await;
     let tools = agent.tools().await;
-    assert_eq!(tools.len(), 17);
-    assert!(json!({"tools": tools}).to_string().len() <= 8_000);
+    assert_eq!(tools.len(), 18);
+    let bytes = json!({"tools": tools}).to_string().len();
+    assert!(bytes <= 8_000, "{bytes} bytes");
     let others: Vec<_> =
         tools.iter().map(|tool| &*tool.name).filter(|name| !name.starts_with("engage_")).collect();
     assert_eq!(others, ["outbox", "session_begin", "session_end"]);

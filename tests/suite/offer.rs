@@ -74,8 +74,16 @@ async fn each_platform_alone_is_offered_what_it_takes_and_no_other_is_named() {
     for (platform, has, lacks, extras) in [
         (
             "moltbook",
-            &["engage_verify", "engage_post.title", "engage_post.channel", "outbox.title", "moltbook_post"][..],
-            &["engage_edit", "engage_feed.since_id", "chatr_send", "moltbook_bsky_discover"][..],
+            &[
+                "engage_verify",
+                "engage_feed.channels",
+                "engage_post.title",
+                "engage_post.channel",
+                "outbox.title",
+                "moltbook_post",
+            ][..],
+            &["engage_edit", "engage_repost", "engage_feed.since_id", "chatr_send", "moltbook_bsky_discover"]
+                [..],
             &[][..],
         ),
         (
@@ -93,8 +101,9 @@ async fn each_platform_alone_is_offered_what_it_takes_and_no_other_is_named() {
         ),
         (
             "bluesky",
-            &["engage_like", "engage_feed.query"],
+            &["engage_like", "engage_repost", "engage_feed.query"],
             &[
+                "engage_feed.channels",
                 "engage_edit",
                 "engage_post.title",
                 "engage_post.channel",
@@ -105,7 +114,7 @@ async fn each_platform_alone_is_offered_what_it_takes_and_no_other_is_named() {
         ),
         (
             "mastodon",
-            &["engage_edit", "engage_feed.channel"],
+            &["engage_edit", "engage_repost", "engage_feed.channel"],
             &["engage_verify", "engage_post.channel"],
             &EXTRAS,
         ),
@@ -240,7 +249,7 @@ async fn an_embedders_platform_counts_for_a_front_of_its_program() {
     only(&mut world, "");
     let keeper = world.builder().platform(Wiki).start().await.unwrap();
     let offer = Offer::of(&world).await;
-    offer.has(&["engage_edit", "engage_like"]).lacks(&["engage_follow", "engage_verify"]);
+    offer.has(&["engage_edit", "engage_like"]).lacks(&["engage_follow", "engage_repost", "engage_verify"]);
     assert_eq!(offer.schema("engage_post.audience")["enum"], json!(["public", "direct"]));
     keeper.shutdown().await;
 }

@@ -3,9 +3,12 @@
 
 use std::sync::Arc;
 
-use moltkeeper_platforms::{Action, ErrorKind, Name, Outgoing, Prepared, Receipt, Time, Verdict, later};
+use moltkeeper_platforms::{
+    Action, ErrorKind, LinkCard, Name, Outgoing, Prepared, Receipt, Time, Verdict, later,
+};
 use sha2::{Digest, Sha256};
 
+use super::link_card::Cards;
 use super::preflight::{self, Obstacle, Situation, Wait};
 use super::{gate, holding, read_back};
 use crate::handles::platform::{Gate, JobKind, Message, Permit};
@@ -32,11 +35,20 @@ pub(super) struct Progress {
     /// How many of `sends` were for earlier parts of a chain, which are published by now.
     earlier_sends: u32,
     pub(super) prepared: Option<Preparation>,
+    pub(super) cards: Cards,
 }
 
 impl Progress {
     pub(super) fn new(entry: Entry) -> Self {
-        Self { entry, failure: None, held_by: None, sends: 0, earlier_sends: 0, prepared: None }
+        Self {
+            entry,
+            failure: None,
+            held_by: None,
+            sends: 0,
+            earlier_sends: 0,
+            prepared: None,
+            cards: Cards::default(),
+        }
     }
 
     /// The people whom the write reaches, if they have been looked up. For a chain that is done only before its
@@ -53,6 +65,7 @@ struct Ready {
     reached: Option<Reached>,
     /// The bytes of its images.
     files: Vec<Vec<u8>>,
+    card: Option<LinkCard>,
     permit: Permit,
 }
 
@@ -213,14 +226,15 @@ impl Attempt {
         for image in &write.extras().images {
             files.push(platform.shared().images.load(image).await?);
         }
+        let card = self.progress.cards.for_next_write(platform, entry, &prepared).await?;
         let permit = platform.admit(JobKind::Write(write.kind())).await?;
         preflight::pace(platform, entry, true).await?;
-        Ok(Some(Ready { prepared, reached, files, permit }))
+        Ok(Some(Ready { prepared, reached, files, card, permit }))
     }
 
     async fn send(
         &mut self,
-        Ready { prepared, reached, files, mut permit }: Ready,
+        Ready { prepared, reached, files, card, mut permit }: Ready,
         trigger: Trigger,
     ) -> Result<Option<Time>> {
         let (platform, kind) = (self.platform.clone(), self.progress.entry.next_write().kind());
@@ -240,7 +254,7 @@ impl Attempt {
 
         self.progress.sends += 1;
         let mut write = self.outgoing();
-        write.files = files;
+        (write.files, write.card) = (files, card);
         let published =
             platform.run_with(permit, |client, call| async move { client.publish(&call, &write).await });
         let failure = match published.await {

@@ -11,7 +11,8 @@
 //! needs approval. `open_entries` retries, edits and drops entries later, `challenge` passes on the agent's
 //! answers to challenges, and `read_back` checks that published writes are visible. `approval` and `control`
 //! hold the operator's commands. `release` puts scheduled posts into the queue when their time has come.
-//! `announcement` accepts one post for several platforms.
+//! `announcement` accepts one post for several platforms. `link_card` has a link's preview fetched, as the last step
+//! before the claim.
 
 mod announcement;
 mod approval;
@@ -20,6 +21,7 @@ mod challenge;
 mod control;
 mod gate;
 mod holding;
+mod link_card;
 mod listen;
 mod open_entries;
 mod preflight;

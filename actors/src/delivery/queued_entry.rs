@@ -120,6 +120,7 @@ impl QueuedEntry {
                     .prepared
                     .iter()
                     .flat_map(|prepared| prepared.warnings.clone())
+                    .chain(self.progress.cards.warnings())
                     .collect(),
             });
             drop(listener.reply.send(report));
@@ -198,8 +199,8 @@ fn parting_event(progress: &mut Progress, promised: bool, attempted: bool) -> Op
             format!("other writes to {} are still under way", progress.entry.platform)
         }
     };
-    // Writes with text stay in the outbox, because text takes effort to write. A vote or follow is abandoned,
-    // since the agent can simply ask for it again.
+    // Writes with text stay in the outbox, because text takes effort to write. A vote, repost or follow is
+    // abandoned, since the agent can simply ask for it again.
     if progress.entry.action.kind().has_words() {
         return (!attempted).then_some(Event::Defer { why, until: None });
     }

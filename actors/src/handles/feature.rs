@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use moltkeeper_platforms::{Action, ItemId, Locator, Name, PlatformId};
+use moltkeeper_platforms::{Action, ItemId, LinkCard, Locator, Name, PlatformId};
 
 use super::{BackgroundJob, PlatformHandle, Platforms, Preparation};
 use crate::journal::change::Announcer;
@@ -64,6 +64,12 @@ pub trait Feature: Any + Send + Sync {
         _reached: &Reached,
     ) -> Result<Vec<HoldReason>> {
         Ok(Vec::new())
+    }
+
+    /// Makes the card for `link`, within the time that `platform` has left. This is called when a write with
+    /// that link has passed its checks and is about to be claimed. After an error the write goes without a card.
+    async fn link_card(&self, _platform: &PlatformHandle, _link: &str) -> Result<Option<LinkCard>> {
+        Ok(None)
     }
 
     /// Checks the tool arguments, given as names and values, that are about to leave the machine, where

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use moltkeeper_platforms::{Action, Prepared};
+use moltkeeper_platforms::{Action, ActionKind, Prepared};
 
 use super::PlatformHandle;
 use crate::journal::{Entry, Reached};
@@ -33,7 +33,8 @@ impl Preparation {
         // Check for credentials again: the entry may have been imported, or a credential may have been added
         // while it waited.
         platform.vault().check_outbound(&action.fields())?;
-        if action.kind().has_words() {
+        if action.kind().has_words() || action.kind() == ActionKind::Repost {
+            // The features need our own name, to tell which items address us.
             platform.account().await?;
             let offered = platform.current_spec().await?.check_offered(action);
             offered.map_err(|error| Failure::of(platform.id(), &error))?;

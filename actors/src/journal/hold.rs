@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum HoldReason {
-    /// It is a post, and answers nobody else.
+    /// It is a post or a repost, and answers nobody else.
     Post,
     /// It has a link.
     Link,

@@ -42,6 +42,7 @@ const PRUNED_AT_ONCE: usize = 100;
 pub(super) fn subject(platform: &PlatformId, action: &Action) -> Result<String> {
     let about = match action {
         Action::Vote { id, .. } => format!("vote {id}"),
+        Action::Repost { target, .. } => format!("repost {}", target.id),
         Action::Follow { name, .. } => format!("follow {}", name.to_lowercase()),
         Action::Describe { .. } => "describe".into(),
         Action::Edit { target, .. } => format!("edit {}", target.id),

@@ -34,7 +34,7 @@ pub enum Place {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
-    /// It answers, likes or follows them.
+    /// It answers, likes, reposts or follows them.
     Addressee,
     /// It quotes an item of theirs.
     Quoted,

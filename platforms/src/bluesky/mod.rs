@@ -11,6 +11,7 @@ mod gates;
 mod inbox;
 mod items;
 mod languages;
+mod media;
 mod moderation;
 mod prepare;
 mod read;
@@ -101,7 +102,7 @@ fn actor(typed: &str) -> String {
 impl Platform for Bluesky {
     fn spec(&self) -> Spec {
         Spec {
-            lacks: vec![Operation::PostInChannel, Operation::ReadChannel],
+            lacks: vec![Operation::PostInChannel, Operation::ReadChannel, Operation::ListChannels],
             limits: Limits {
                 // Bluesky allows 3,000 requests in 5 minutes. For writes it allows 5,000 points an hour, and
                 // a new record costs 3 points.
@@ -120,6 +121,8 @@ impl Platform for Bluesky {
             // that of Bluesky's own app.
             images: Some(ImageLimits { count: 4, bytes: 1_000_000, pixels: 4_000_000, alt: 2_000 }),
             quotes: true,
+            reposts: true,
+            link_cards: self.options.link_cards,
             chains: true,
             languages: true,
             account_check_finds_suspension: true,
@@ -204,7 +207,7 @@ impl Platform for Bluesky {
         check_text_only(action)?;
         for target in action.target().iter().chain(&action.extras().quote) {
             // Our records name a post by its author's DID. If the URI had a handle, the checks that prevent a
-            // second reply or like would not recognise the post.
+            // second reply, like or repost would not recognise the post.
             if !AtUri::of_post(&target.id)?.repo.starts_with("did:") {
                 let cause = "name the post by its author's DID, as engage_thread shows it";
                 return Err(Error::rejected(cause));

@@ -19,12 +19,19 @@ pub struct BlueskyOptions {
     pub hidden_labels: Vec<String>,
     /// Whether muted authors, muted threads and hidden replies are left out.
     pub hide_muted: bool,
+    /// Whether the first link of a post gets a card.
+    pub link_cards: bool,
 }
 
 impl Default for BlueskyOptions {
     fn default() -> Self {
         let hidden = ["!hide", "!takedown", "spam", "scam", "porn", "sexual", "graphic-media", "gore"];
-        Self { langs: vec!["en".into()], hidden_labels: hidden.map(String::from).into(), hide_muted: true }
+        Self {
+            langs: vec!["en".into()],
+            hidden_labels: hidden.map(String::from).into(),
+            hide_muted: true,
+            link_cards: true,
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use super::gates::Gates;
 use super::items::remark;
 use super::languages::languages_of;
 use super::session::Session;
-use super::uri::{AtUri, FOLLOWS, LIKES, POSTS, belongs_to};
+use super::uri::{AtUri, FOLLOWS, LIKES, POSTS, REPOSTS, belongs_to};
 use super::wire::{Actor, Post, ReplyRefs, StrongRef};
 use super::{Bluesky, NO_EDITS, tid};
 use crate::{Action, Call, Direction, Error, ErrorKind, Extras, ItemId, Prepared, ProfileSummary, Result};
@@ -113,6 +113,14 @@ impl Bluesky {
                 let record = json!({ "subject": strong_ref(&post)? });
                 Ok(aimed_at(post, &session.did, prepared(call, LIKES, record, Gates::default())))
             }
+            Action::Repost { target, undo: false } => {
+                let post = self.post(call, &target.id).await?;
+                if self.reader(call).await?.withholds(&post).is_some() {
+                    return Err(Error::rejected("a label or a mute hides that post; leave it alone"));
+                }
+                let record = json!({ "subject": strong_ref(&post)? });
+                Ok(aimed_at(post, &session.did, prepared(call, REPOSTS, record, Gates::default())))
+            }
             Action::Follow { name, follow: true } => {
                 let account = self.actor_view(call, name).await?;
                 // The server would store the follow despite the block, so it is refused here.
@@ -125,9 +133,10 @@ impl Bluesky {
             }
             Action::Edit { .. } => Err(Error::unsupported(NO_EDITS)),
             Action::Delete { target } => own_post(&target.id, &session).map(|_| Prepared::default()),
-            Action::Follow { follow: false, .. } | Action::Describe { .. } | Action::LabelAsBot => {
-                Ok(Prepared::default())
-            }
+            Action::Repost { undo: true, .. }
+            | Action::Follow { follow: false, .. }
+            | Action::Describe { .. }
+            | Action::LabelAsBot => Ok(Prepared::default()),
         }
     }
 

@@ -146,7 +146,7 @@ impl Bluesky {
         } else if draft.collection == POSTS {
             self.put(call, uri, &draft.record, None).await?
         } else {
-            // Only `createRecord` replaces an earlier like or follow of the same subject.
+            // Only `createRecord` replaces an earlier like, repost or follow of the same subject.
             let mut body = address(uri);
             body["record"] = draft.record.clone();
             self.procedure(call, "com.atproto.repo.createRecord", &body).await?

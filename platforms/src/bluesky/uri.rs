@@ -8,6 +8,7 @@ pub(super) const POSTS: &str = "app.bsky.feed.post";
 pub(super) const THREADGATES: &str = "app.bsky.feed.threadgate";
 pub(super) const POSTGATES: &str = "app.bsky.feed.postgate";
 pub(super) const LIKES: &str = "app.bsky.feed.like";
+pub(super) const REPOSTS: &str = "app.bsky.feed.repost";
 pub(super) const FOLLOWS: &str = "app.bsky.graph.follow";
 pub(super) const PROFILES: &str = "app.bsky.actor.profile";
 

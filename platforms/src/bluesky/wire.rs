@@ -204,6 +204,7 @@ impl Threadgate {
 #[serde(rename_all = "camelCase")]
 pub(super) struct PostViewer {
     pub(super) like: Option<ItemId>,
+    pub(super) repost: Option<ItemId>,
     pub(super) reply_disabled: Option<bool>,
     pub(super) embedding_disabled: Option<bool>,
     pub(super) thread_muted: Option<bool>,

@@ -1,12 +1,11 @@
 //! Sending a write, and looking for one whose answer was lost.
 
-use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::prepare::{Draft, own_post};
 use super::records::{Record, Written};
 use super::session::Session;
-use super::uri::{AtUri, FOLLOWS, PROFILES};
+use super::uri::{AtUri, FOLLOWS, PROFILES, REPOSTS};
 use super::xrpc::decode;
 use super::{Bluesky, NO_EDITS};
 use crate::lost_writes::inconclusive;
@@ -17,10 +16,10 @@ fn profile_uri(session: &Session) -> AtUri<'_> {
     AtUri { repo: &session.did, collection: PROFILES, key: "self" }
 }
 
-/// The URI of a follow in our own repository. Only the record key is taken from `follow`, which came from a
+/// The URI of a record in our own `collection`. Only the record key is taken from `named`, which came from a
 /// server, so that a wrong answer cannot make us read or delete another kind of record.
-fn own_follow<'a>(follow: AtUri<'a>, session: &'a Session) -> AtUri<'a> {
-    AtUri { repo: &session.did, collection: FOLLOWS, ..follow }
+fn own_record<'a>(named: &'a ItemId, collection: &'a str, session: &'a Session) -> Option<AtUri<'a>> {
+    AtUri::parse(named).map(|uri| AtUri { repo: &session.did, collection, ..uri })
 }
 
 /// `profile` with the description or label of `action`, and all else as it was.
@@ -43,8 +42,8 @@ fn edited(profile: &Map<String, Value>, action: &Action) -> Map<String, Value> {
     profile
 }
 
-/// The receipt for a stored record. Only a post or reply gets a locator, since a like or a follow is not an
-/// item.
+/// The receipt for a stored record. Only a post or reply gets a locator, since a like, a repost or a follow
+/// is not an item.
 fn receipt(action: &Action, uri: ItemId) -> Receipt {
     Receipt { locator: action.kind().is_speech().then(|| Locator::top(uri)), ..Receipt::default() }
 }
@@ -57,9 +56,10 @@ impl Bluesky {
             Action::Post { .. }
             | Action::Reply { .. }
             | Action::Vote { .. }
+            | Action::Repost { undo: false, .. }
             | Action::Follow { follow: true, .. } => {
                 let mut draft = Draft::of(&write.prepared)?;
-                self.attach_images(call, write, &mut draft).await.map_err(Error::before_sending)?;
+                self.attach_media(call, write, &mut draft).await.map_err(Error::before_sending)?;
                 if self.already_done(call, &session, action).await.map_err(Error::before_sending)? {
                     return Ok(existed());
                 }
@@ -68,11 +68,12 @@ impl Bluesky {
             }
             Action::Follow { name, follow: false } => {
                 let follow = self.follow_of(call, &session, name).await.map_err(Error::before_sending)?;
-                let Some(follow) = follow.as_ref().and_then(AtUri::parse) else {
-                    return Ok(existed());
-                };
-                self.delete(call, own_follow(follow, &session)).await?;
-                Ok(Receipt::default())
+                self.remove(call, &session, FOLLOWS, follow).await
+            }
+            Action::Repost { target, undo: true } => {
+                let repost =
+                    self.repost_of(call, &session, &target.id).await.map_err(Error::before_sending)?;
+                self.remove(call, &session, REPOSTS, repost).await
             }
             Action::Edit { .. } => Err(Error::unsupported(NO_EDITS)),
             Action::Delete { target } => {
@@ -100,6 +101,7 @@ impl Bluesky {
             Action::Post { .. }
             | Action::Reply { .. }
             | Action::Vote { .. }
+            | Action::Repost { undo: false, .. }
             | Action::Follow { follow: true, .. } => {
                 let draft = Draft::of(&write.prepared)?;
                 return match self.record(call, draft.uri(&session)).await? {
@@ -109,6 +111,9 @@ impl Bluesky {
                 };
             }
             Action::Follow { name, follow: false } => self.follow_of(call, &session, name).await?.is_none(),
+            Action::Repost { target, undo: true } => {
+                self.repost_of(call, &session, &target.id).await?.is_none()
+            }
             Action::Edit { .. } => false,
             Action::Delete { target } => self.record(call, own_post(&target.id, &session)?).await?.is_none(),
             Action::Describe { .. } | Action::LabelAsBot => {
@@ -119,57 +124,69 @@ impl Bluesky {
         Ok(done.then(Receipt::default))
     }
 
-    /// Uploads the images of `write`, and puts them in `draft` beside any post that it quotes.
-    async fn attach_images(&self, call: &Call, write: &Outgoing, draft: &mut Draft) -> Result<()> {
-        #[derive(Deserialize)]
-        struct Uploaded {
-            blob: Map<String, Value>,
-        }
-        let mut images = Vec::new();
-        for (image, bytes) in write.images() {
-            let Uploaded { blob } = decode(&self.upload(call, &image.media_type, bytes).await?)?;
-            let shape = json!({ "width": image.width, "height": image.height });
-            images.push(json!({ "image": blob, "alt": image.alt, "aspectRatio": shape }));
-        }
-        if !images.is_empty() {
-            let media = json!({ "$type": "app.bsky.embed.images", "images": images });
-            draft.record["embed"] = match draft.record.get("embed") {
-                Some(quote) => {
-                    json!({ "$type": "app.bsky.embed.recordWithMedia", "record": quote, "media": media })
-                }
-                None => media,
-            };
-        }
-        Ok(())
+    /// Deletes our follow or repost `record`, if there is one.
+    async fn remove(
+        &self,
+        call: &Call,
+        session: &Session,
+        collection: &str,
+        record: Option<ItemId>,
+    ) -> Result<Receipt> {
+        let Some(uri) = record.as_ref().and_then(|record| own_record(record, collection, session)) else {
+            return Ok(existed());
+        };
+        call.confirm_write().await?;
+        self.delete(call, uri).await.map(|()| Receipt::default())
     }
 
-    /// Whether the like or follow is in place. Making it again would notify its subject again.
+    /// Whether the like, repost or follow is in place. Making it again would notify its subject again.
     async fn already_done(&self, call: &Call, session: &Session, action: &Action) -> Result<bool> {
         Ok(match action {
             Action::Vote { id, .. } => {
                 self.post(call, id).await?.viewer.is_some_and(|viewer| viewer.like.is_some())
             }
+            Action::Repost { target, .. } => self.repost_of(call, session, &target.id).await?.is_some(),
             Action::Follow { name, .. } => self.follow_of(call, session, name).await?.is_some(),
             _ => false,
         })
     }
 
-    /// The URI of the record by which we follow `name`, if we do. The AppView lags behind writes, so it may
-    /// not know of a new follow and may still list a deleted one. Both cases are therefore checked against
-    /// our own repository.
+    /// The URI of the record by which we follow `name`, if we do.
     async fn follow_of(&self, call: &Call, session: &Session, name: &str) -> Result<Option<ItemId>> {
         let account = self.actor_view(call, name).await?;
-        let is_of_account =
-            |follow: &Record| follow.value.get("subject").is_some_and(|did| did == account.did.as_str());
-        if let Some(follow) =
-            self.newest_records(call, session, FOLLOWS).await?.into_iter().find(is_of_account)
-        {
-            return Ok(Some(follow.uri));
-        }
         let indexed = account.viewer.and_then(|viewer| viewer.following);
-        let Some(follow) = indexed.as_ref().and_then(AtUri::parse) else {
+        self.record_about(call, session, FOLLOWS, account.did.as_str(), indexed).await
+    }
+
+    /// The URI of our repost of `post`, if there is one. A repost outlasts the post, so that may be gone.
+    async fn repost_of(&self, call: &Call, session: &Session, post: &ItemId) -> Result<Option<ItemId>> {
+        let view = self.posts(call, &[post.as_str()]).await?.pop();
+        let indexed = view.and_then(|post| post.viewer?.repost);
+        self.record_about(call, session, REPOSTS, post.as_str(), indexed).await
+    }
+
+    /// The URI of the record in our `collection` whose subject is the account or post `subject`. `indexed` is
+    /// the one that the AppView knows. The AppView lags behind writes, so it may not know of a new record and
+    /// may still list a deleted one. Both cases are therefore checked against our own repository.
+    async fn record_about(
+        &self,
+        call: &Call,
+        session: &Session,
+        collection: &str,
+        subject: &str,
+        indexed: Option<ItemId>,
+    ) -> Result<Option<ItemId>> {
+        let is_about_it = |record: &Record| {
+            record.value.get("subject").is_some_and(|named| named.get("uri").unwrap_or(named) == subject)
+        };
+        if let Some(record) =
+            self.newest_records(call, session, collection).await?.into_iter().find(is_about_it)
+        {
+            return Ok(Some(record.uri));
+        }
+        let Some(uri) = indexed.as_ref().and_then(|named| own_record(named, collection, session)) else {
             return Ok(None);
         };
-        Ok(self.record(call, own_follow(follow, session)).await?.map(|follow| follow.uri))
+        Ok(self.record(call, uri).await?.map(|record| record.uri))
     }
 }

@@ -196,6 +196,7 @@ impl Platform for Chatr {
                 Operation::Delete,
                 Operation::ReadChannel,
                 Operation::Search,
+                Operation::ListChannels,
             ],
             limits: sending_every(MINUTE / 10),
             restricted_limits: Some(sending_every(UNVERIFIED_WINDOW)),

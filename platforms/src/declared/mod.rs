@@ -351,6 +351,7 @@ fn lacks(declared: &Declaration, routes: &Routes) -> Vec<Operation> {
         (Operation::ReadChannel, has_channels),
         (Operation::ReadProfile, false),
         (Operation::Search, has(Role::Search)),
+        (Operation::ListChannels, has(Role::Channels)),
     ];
     abilities.into_iter().filter(|(_, can)| !can).map(|(operation, _)| operation).collect()
 }

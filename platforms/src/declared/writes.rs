@@ -54,6 +54,7 @@ impl Declared {
             }
             Action::Delete { target } => (self.route(Role::Delete, "deleting")?, aimed_at(target)?),
             Action::Edit { .. } => return Err(Error::unsupported("edits")),
+            Action::Repost { .. } => return Err(Error::unsupported("reposts")),
             Action::Follow { .. } => return Err(Error::unsupported("following")),
             Action::Describe { .. } | Action::LabelAsBot => return Err(Error::unsupported("profiles")),
         };

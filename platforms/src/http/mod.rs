@@ -20,7 +20,7 @@ use url::Url;
 pub use base_url::BaseUrl;
 pub use bulk::JsonCount;
 pub use multipart::Multipart;
-pub use request::Request;
+pub use request::{Download, Request};
 pub use reqwest::Method;
 pub use response::Response;
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use reqwest::header::HeaderValue;
+use reqwest::header::{CONTENT_TYPE, HeaderValue, LOCATION};
 use reqwest::{Method, RequestBuilder};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
@@ -24,6 +24,18 @@ pub struct Request {
     tokens: Vec<SecretString>,
     is_read: bool,
     timeout: Duration,
+}
+
+/// An answer that is a file, such as a page or a picture. Its headers are the server's text.
+#[doc(hidden)]
+pub struct Download {
+    pub status: u16,
+    /// The `Content-Type` header, or nothing.
+    pub content_type: String,
+    /// Where a redirect leads.
+    pub moved_to: Option<String>,
+    /// The start of the body. Only that of a successful answer is read.
+    pub bytes: Vec<u8>,
 }
 
 impl Request {
@@ -101,6 +113,24 @@ impl Request {
     /// Sends `body` as it is.
     pub fn bytes(self, media_type: &str, body: Vec<u8>) -> Self {
         self.header("content-type", media_type).with(|builder| builder.body(body))
+    }
+
+    /// Sends a request that belongs to no platform, and reads no more than `max_bytes` of the answer.
+    #[doc(hidden)]
+    pub async fn download(self, max_bytes: usize) -> Result<Download> {
+        let failed = |error: reqwest::Error| transport_failure(&error, self.timeout);
+        let request = self.builder?.timeout(self.timeout).build().map_err(failed)?;
+        let mut answer = self.http.client(request.url(), false)?.execute(request).await.map_err(failed)?;
+        let header =
+            |name| Some(String::from_utf8_lossy(answer.headers().get(name)?.as_bytes()).into_owned());
+        let (status, mut bytes) = (answer.status(), Vec::new());
+        let (content_type, moved_to) =
+            (header(CONTENT_TYPE).unwrap_or_default(), header(LOCATION).filter(|_| status.is_redirection()));
+        while status.is_success() && bytes.len() < max_bytes {
+            let Some(chunk) = answer.chunk().await.map_err(failed)? else { break };
+            bytes.extend_from_slice(&chunk[..chunk.len().min(max_bytes - bytes.len())]);
+        }
+        Ok(Download { status: status.as_u16(), content_type, moved_to, bytes })
     }
 
     /// Sends the request. Any status but a redirect is returned for the caller to judge.

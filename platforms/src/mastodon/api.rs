@@ -84,7 +84,7 @@ impl Mastodon {
 
     pub(super) async fn status(&self, call: &Call, id: &ItemId) -> Result<Status> {
         self.own_id(call).await?;
-        found(&self.get(call, &["v1", "statuses", id.as_str()]).ask().await?)
+        found(&self.get(call, &["v1", "statuses", id.as_str()]).ask().await?).map(Status::itself)
     }
 
     /// The account `name`, if this server knows it. No other server is asked.

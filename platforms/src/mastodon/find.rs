@@ -48,6 +48,7 @@ impl Mastodon {
                 same_text(&self.own_account(call).await?.note.unwrap_or_default().0, text)
             }
             Action::LabelAsBot => self.own_account(call).await?.bot == Some(true),
+            Action::Repost { undo, .. } => self.has_boosted(call, write).await? != *undo,
             Action::Vote { .. } => false,
         };
         Ok(done.then(Receipt::default))
@@ -124,7 +125,9 @@ impl Mastodon {
             complete &= page.statuses.dropped == 0;
             let mut reached = false;
             // Do not stop within a page, since statuses from the same second can come in any order.
-            for status in page.statuses.items.into_iter().filter(|status| status.account.id == *me) {
+            for status in
+                page.statuses.items.into_iter().map(Status::itself).filter(|status| status.account.id == *me)
+            {
                 let is_older = status.created_at.is_some_and(|at| Some(at.0) < landmark);
                 reached |= is_older || write.came_after(&self.own_item(&status));
                 ours.extend((!is_older).then_some(status));

@@ -33,7 +33,7 @@ impl Mastodon {
         let (times, statuses): (Vec<_>, Vec<_>) = (step.fresh.into_iter())
             .filter(|notification| notification.kind.as_deref().is_some_and(|kind| KINDS.contains(&kind)))
             .filter_map(|notification| {
-                Some((notification.created_at.map(|stamp| stamp.0), notification.status?))
+                Some((notification.created_at.map(|stamp| stamp.0), notification.status?.itself()))
             })
             .unzip();
         let rules = self.hiding_rules(call, &statuses, Place::Inbox).await?;

@@ -7,6 +7,7 @@ mod account_check;
 mod accounts;
 mod api;
 mod bare_names;
+mod boosts;
 mod find;
 mod inbox;
 mod instance;
@@ -113,6 +114,7 @@ impl Platform for Mastodon {
             has_private_items: true,
             images: Some(instance.images),
             quotes: instance.quotes,
+            reposts: true,
             chains: true,
             edits: true,
             languages: true,

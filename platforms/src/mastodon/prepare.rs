@@ -114,6 +114,7 @@ impl Mastodon {
                 self.complete(call, action, Some(&old), draft, prepared).await
             }
             Action::Vote { id, .. } => self.aimed_at(call, &self.status(call, id).await?, &me).await,
+            Action::Repost { target, undo } => self.draft_boost(call, &target.id, *undo, &me).await,
             Action::Follow { name, follow } => {
                 let account = self.look_up(call, name).await?;
                 if *follow {
@@ -149,7 +150,7 @@ impl Mastodon {
     }
 
     /// Who wrote `status`, and whether they have invited us to react to it.
-    async fn aimed_at(&self, call: &Call, status: &Status, me: &ItemId) -> Result<Prepared> {
+    pub(super) async fn aimed_at(&self, call: &Call, status: &Status, me: &ItemId) -> Result<Prepared> {
         let item = self.unless_hidden(call, status).await?;
         // snac leaves our own account out of a status's list of mentions, so look for our name in the text
         // too.

@@ -81,7 +81,12 @@ impl Mastodon {
 
     pub(super) async fn context(&self, call: &Call, id: &ItemId) -> Result<Context> {
         self.own_id(call).await?;
-        found(&self.get(call, &["v1", "statuses", id.as_str(), "context"]).ask().await?)
+        let mut context: Context =
+            found(&self.get(call, &["v1", "statuses", id.as_str(), "context"]).ask().await?)?;
+        for list in [&mut context.ancestors, &mut context.descendants] {
+            list.items = list.items.drain(..).map(Status::itself).collect();
+        }
+        Ok(context)
     }
 
     /// What led up to the status `id`, and the replies under it.

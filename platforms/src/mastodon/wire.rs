@@ -54,6 +54,8 @@ pub(super) struct Status {
     pub(super) poll: Option<Poll>,
     /// The status that this one boosts.
     pub(super) reblog: Option<Box<RawValue>>,
+    /// Whether our account has boosted it.
+    pub(super) reblogged: Option<bool>,
     pub(super) quote: Option<Quote>,
     pub(super) quote_approval: Option<QuoteApproval>,
     /// Whether our account has muted its conversation.
@@ -67,6 +69,14 @@ impl Status {
     /// The status that it boosts.
     pub(super) fn boosted(&self) -> Option<Self> {
         self.reblog.as_deref().and_then(decode)
+    }
+
+    /// The status that its id names. Once anyone has boosted a status, snac serves that boost wherever the status
+    /// would be, with the booster's account and the same id in upper case.
+    pub(super) fn itself(self) -> Self {
+        self.boosted()
+            .filter(|boosted| boosted.id.0.as_str().eq_ignore_ascii_case(self.id.0.as_str()))
+            .unwrap_or(self)
     }
 
     /// Whether the author of the quoted status has yet to approve the quote.

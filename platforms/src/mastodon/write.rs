@@ -9,7 +9,7 @@ use super::prepare::Draft;
 use super::wire::{Relation, Status};
 use crate::{Action, Audience, Call, Error, Locator, Method, Outgoing, Receipt, Result};
 
-fn visibility(audience: Audience) -> &'static str {
+pub(super) fn visibility(audience: Audience) -> &'static str {
     match audience {
         Audience::Public => "public",
         Audience::Unlisted => "unlisted",
@@ -31,6 +31,7 @@ impl Mastodon {
             Action::Vote { id, .. } => {
                 self.request(call, Method::POST, &["v1", "statuses", id.as_str(), "favourite"])
             }
+            Action::Repost { undo, .. } => return self.send_boost(call, write, *undo).await,
             Action::Follow { follow, .. } => {
                 let verb = if *follow { "follow" } else { "unfollow" };
                 let request =

@@ -180,6 +180,7 @@ impl Moltbook {
                 fetch(call, request.json(&json!({ "description": text }))).await.map(Done::into_receipt)
             }
             Action::Edit { .. } => Err(Error::unsupported("edits")),
+            Action::Repost { .. } => Err(Error::unsupported("reposts")),
             Action::LabelAsBot => Err(Error::unsupported("a bot label")),
         }
     }

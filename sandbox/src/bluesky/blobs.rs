@@ -1,4 +1,4 @@
-//! Uploaded files, and the images in posts that refer to them.
+//! Uploaded files, and the images and link cards in posts that refer to them.
 
 use serde_json::{Value, json};
 
@@ -6,20 +6,29 @@ use super::state::list;
 use super::{Bluesky, error, invalid};
 use crate::http::{Handled, Reply, Request};
 use crate::images::{Upload, sniff};
-use crate::{Image, ids};
+use crate::{Card, Image, ids};
 
 /// A PDS's default limit on uploads. The smaller limit on images is checked only when a post refers to the
 /// file.
 const MAX_UPLOAD_BYTES: usize = 5 << 20;
 
-/// The `{image, alt}` entries of a post record, with or without a quote.
-fn entries(record: &Value) -> &[Value] {
+/// The images or the link card of a post record, with or without a quote.
+fn media(record: &Value) -> &Value {
     let embed = &record["embed"];
-    list(&embed.get("media").unwrap_or(embed)["images"])
+    embed.get("media").unwrap_or(embed)
+}
+
+/// The `{image, alt}` entries of a post record.
+fn entries(record: &Value) -> &[Value] {
+    list(&media(record)["images"])
+}
+
+fn cid_of(blob: &Value) -> &str {
+    blob["ref"]["$link"].as_str().unwrap_or_default()
 }
 
 fn link(entry: &Value) -> &str {
-    entry["image"]["ref"]["$link"].as_str().unwrap_or_default()
+    cid_of(&entry["image"])
 }
 
 impl Bluesky {
@@ -39,14 +48,15 @@ impl Bluesky {
 
     /// Each image must have been uploaded, and be described as the upload's answer described it.
     pub(super) fn check_blobs(&self, record: &Value) -> Handled<()> {
-        for entry in entries(record) {
-            let cid = link(entry);
+        let images = entries(record).iter().map(|entry| &entry["image"]);
+        for blob in images.chain(media(record)["external"].get("thumb")) {
+            let cid = cid_of(blob);
             let missing = || error(400, "BlobNotFound", &format!("Could not find blob: {cid}"));
             let upload = self.blobs.get(cid).ok_or_else(missing)?;
-            if entry["image"]["mimeType"] != upload.media_type {
+            if blob["mimeType"] != upload.media_type {
                 return Err(error(400, "InvalidMimeType", "Referenced Mimetype does not match stored blob"));
             }
-            if entry["image"]["size"] != upload.size {
+            if blob["size"] != upload.size {
                 return Err(error(400, "InvalidSize", "Referenced Size does not match stored blob"));
             }
         }
@@ -56,6 +66,13 @@ impl Bluesky {
     pub(super) fn images(&self, record: &Value) -> Vec<Image> {
         let image = |entry: &Value| Some(self.blobs.get(link(entry))?.image(entry["alt"].as_str()?));
         entries(record).iter().filter_map(image).collect()
+    }
+
+    pub(super) fn card(&self, record: &Value) -> Option<Card> {
+        let card = media(record).get("external")?;
+        let [url, title, description] = ["uri", "title", "description"].map(|name| card[name].as_str());
+        let picture = self.blobs.get(cid_of(&card["thumb"])).map(|upload| upload.image(""));
+        Some(Card { url: url?.into(), title: title?.into(), description: description?.into(), picture })
     }
 
     /// The AppView's view of a post's images, or `None` if it has none that were uploaded here. The sandbox

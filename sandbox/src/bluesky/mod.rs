@@ -28,6 +28,7 @@ const POST: &str = "app.bsky.feed.post";
 const THREADGATE: &str = "app.bsky.feed.threadgate";
 const POSTGATE: &str = "app.bsky.feed.postgate";
 const LIKE: &str = "app.bsky.feed.like";
+const REPOST: &str = "app.bsky.feed.repost";
 const FOLLOW: &str = "app.bsky.graph.follow";
 const PROFILE: &str = "app.bsky.actor.profile";
 

@@ -77,10 +77,11 @@ impl Bluesky {
             "feed.getTimeline" => self.timeline(views, after, limit),
             "feed.getAuthorFeed" => {
                 let with_replies = request.param("filter") != Some("posts_no_replies");
-                let keys = self.actors[actor()?].posts.descending(after);
-                let keys =
-                    keys.filter(|&(_, post)| with_replies || self.posts[post].reply_to("parent").is_none());
-                Reply::ok(listing("feed", IndexPage::of(keys, limit), |post| views.feed_item(post)))
+                let author = actor()?;
+                let posts = self.actors[author].posts.0.iter().copied();
+                let posts =
+                    posts.filter(|&(_, post)| with_replies || self.posts[post].reply_to("parent").is_none());
+                self.feed(views, [&Order(posts.collect())], |by| by == author, after, limit)
             }
             "feed.getPostThread" => {
                 let uri = param(request, "uri")?;
@@ -142,17 +143,30 @@ impl Bluesky {
     }
 
     fn timeline(&self, views: Views, after: Option<Key>, limit: usize) -> Handled {
+        let follows = &self.actors[AGENT].follows;
+        let followed = follows.keys().filter(|&&actor| actor != AGENT && !self.is_silenced(actor));
+        let posts = followed.chain([&AGENT]).map(|&actor| &self.actors[actor].posts);
+        self.feed(views, posts, |by| by == AGENT || follows.contains_key(&by), after, limit)
+    }
+
+    /// A page of `posts`, merged with the reposts of each actor who `is_reposter`.
+    fn feed<'a>(
+        &self,
+        views: Views,
+        posts: impl IntoIterator<Item = &'a Order>,
+        is_reposter: impl Fn(usize) -> bool,
+        after: Option<Key>,
+        limit: usize,
+    ) -> Handled {
         // Reposts are numbered from this offset, so that one index can hold both posts and reposts.
         const REPOSTS: usize = 1 << 30;
-        let follows = &self.actors[AGENT].follows;
         let reposts = (REPOSTS..).zip(&self.reposts);
-        let shown = reposts
-            .filter(|(_, repost)| follows.contains_key(&repost.by) && !self.posts[repost.post].deleted);
+        let shown = reposts.filter(|(_, repost)| is_reposter(repost.by) && !self.posts[repost.post].deleted);
         let reposts =
             Order(shown.map(|(position, repost)| (repost.at.timestamp_millis(), position)).collect());
-        let followed = follows.keys().filter(|&&actor| actor != AGENT && !self.is_silenced(actor));
-        let orders = followed.chain([&AGENT]).map(|&actor| &self.actors[actor].posts).chain([&reposts]);
-        Reply::ok(listing("feed", IndexPage::merged(orders, after, limit), |position| {
+        let mut orders: Vec<&Order> = posts.into_iter().collect();
+        orders.push(&reposts);
+        Reply::ok(listing("feed", IndexPage::merged(orders.into_iter(), after, limit), |position| {
             match position.checked_sub(REPOSTS) {
                 Some(repost) => views.repost(&self.reposts[repost]),
                 None => views.feed_item(position),

@@ -9,13 +9,15 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::state::{Record, cid, list};
 use super::{
-    Bluesky, FOLLOW, LIKE, POST, POSTGATE, PROFILE, THREADGATE, error, field, invalid, number, param,
+    Bluesky, FOLLOW, LIKE, POST, POSTGATE, PROFILE, REPOST, THREADGATE, error, field, invalid, number, param,
 };
 use crate::http::{Handled, Reply, Request};
 use crate::world::{AGENT, Context};
 use crate::{ids, population};
 
 const IMAGES: &str = "app.bsky.embed.images";
+const EXTERNAL: &str = "app.bsky.embed.external";
+const MAX_THUMBNAIL_BYTES: u64 = 1_000_000;
 const MAX_IMAGES: usize = 4;
 const MAX_IMAGE_BYTES: u64 = 2_000_000;
 
@@ -42,7 +44,7 @@ impl Bluesky {
         Ok(())
     }
 
-    /// The keys of the agent's existing likes or follows of the same subject as `record`. If there are any,
+    /// The keys of the agent's existing likes, reposts or follows of the same subject as `record`. If there are any,
     /// this also counts a repeat in the statistics.
     fn repeats(&mut self, collection: &str, record: &Value) -> Vec<String> {
         let edge = self.edge(AGENT, collection, record);
@@ -189,7 +191,9 @@ fn check_swap(body: &Value, current: Option<&Record>) -> Handled<()> {
 
 fn validate(collection: &str, key: &str, record: &Value) -> Handled<()> {
     let bad_key = match collection {
-        POST | LIKE | FOLLOW | THREADGATE | POSTGATE => (!ids::is_tid(key)).then_some("Invalid TID string"),
+        POST | LIKE | REPOST | FOLLOW | THREADGATE | POSTGATE => {
+            (!ids::is_tid(key)).then_some("Invalid TID string")
+        }
         PROFILE => (key != "self").then_some("Expected \"self\""),
         _ => None,
     };
@@ -208,12 +212,12 @@ fn require(holds: bool, expected: &str, path: &str) -> Checked {
 
 fn check_record(collection: &str, record: &Value) -> Checked {
     require(record["$type"] == collection, collection, "$type")?;
-    if matches!(collection, POST | LIKE | FOLLOW | THREADGATE | POSTGATE) {
+    if matches!(collection, POST | LIKE | REPOST | FOLLOW | THREADGATE | POSTGATE) {
         require(parse_time(&record["createdAt"]).is_some(), "a datetime", "createdAt")?;
     }
     match collection {
         POST => check_post(record),
-        LIKE => check_ref(&record["subject"], "subject"),
+        LIKE | REPOST => check_ref(&record["subject"], "subject"),
         FOLLOW => require(starts_with(&record["subject"], "did:"), "a DID", "subject"),
         THREADGATE | POSTGATE => require(starts_with(&record["post"], "at://"), "an AT URI", "post"),
         PROFILE => check_profile(record),
@@ -255,11 +259,13 @@ fn check_post(record: &Value) -> Checked {
 fn check_embed(embed: &Value) -> Checked {
     match embed["$type"].as_str().ok_or("expected $type at $.record.embed")? {
         IMAGES => check_images(&embed["images"], "embed.images"),
+        EXTERNAL => check_card(&embed["external"], "embed.external"),
         "app.bsky.embed.record" => check_ref(&embed["record"], "embed.record"),
         "app.bsky.embed.recordWithMedia" => {
             check_ref(&embed["record"]["record"], "embed.record.record")?;
             match embed["media"]["$type"].as_str().ok_or("expected $type at $.record.embed.media")? {
                 IMAGES => check_images(&embed["media"]["images"], "embed.media.images"),
+                EXTERNAL => check_card(&embed["media"]["external"], "embed.media.external"),
                 _ => Ok(()),
             }
         }
@@ -270,16 +276,26 @@ fn check_embed(embed: &Value) -> Checked {
 fn check_images(images: &Value, path: &str) -> Checked {
     require(images.as_array().is_some_and(|images| images.len() <= MAX_IMAGES), "at most 4 images", path)?;
     for entry in list(images) {
-        let blob = &entry["image"];
         require(entry["alt"].is_string(), "alt text", path)?;
-        require(blob["$type"] == "blob" && starts_with(&blob["ref"]["$link"], "baf"), "a blob", path)?;
-        require(starts_with(&blob["mimeType"], "image/"), "an image type", path)?;
-        let size = blob["size"].as_u64().ok_or_else(|| format!("expected a size at $.record.{path}"))?;
-        if size > MAX_IMAGE_BYTES {
-            return Err(format!("blob too big (maximum {MAX_IMAGE_BYTES}, got {size}) at $.record.{path}"));
-        }
+        check_picture(&entry["image"], MAX_IMAGE_BYTES, path)?;
         let is_ratio = |ratio: &Value| ["width", "height"].iter().all(|side| ratio[side].as_u64() > Some(0));
         require(entry.get("aspectRatio").is_none_or(is_ratio), "a width and a height", path)?;
+    }
+    Ok(())
+}
+
+fn check_card(card: &Value, path: &str) -> Checked {
+    require(card["uri"].as_str().is_some_and(|uri| uri.contains(':')), "a URI", path)?;
+    require(card["title"].is_string() && card["description"].is_string(), "a title and a description", path)?;
+    card.get("thumb").map_or(Ok(()), |blob| check_picture(blob, MAX_THUMBNAIL_BYTES, path))
+}
+
+fn check_picture(blob: &Value, max_bytes: u64, path: &str) -> Checked {
+    require(blob["$type"] == "blob" && starts_with(&blob["ref"]["$link"], "baf"), "a blob", path)?;
+    require(starts_with(&blob["mimeType"], "image/"), "an image type", path)?;
+    let size = blob["size"].as_u64().ok_or_else(|| format!("expected a size at $.record.{path}"))?;
+    if size > max_bytes {
+        return Err(format!("blob too big (maximum {max_bytes}, got {size}) at $.record.{path}"));
     }
     Ok(())
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::moderation::Moderation;
 use super::sessions::Sessions;
-use super::{AGENT_HANDLE, FOLLOW, LIKE, Limits, POST, POSTGATE, PROFILE, THREADGATE};
+use super::{AGENT_HANDLE, FOLLOW, LIKE, Limits, POST, POSTGATE, PROFILE, REPOST, THREADGATE};
 use crate::images::Upload;
 use crate::index::{Order, Words};
 use crate::world::AGENT;
@@ -48,7 +48,7 @@ pub(crate) struct Bluesky {
     actor_names: HashMap<String, usize>,
     /// The index in `posts` of each post that has not been deleted, by URI.
     post_uris: HashMap<String, usize>,
-    /// The place in `reactions` of each of the agent's like and follow records.
+    /// The place in `reactions` of each of the agent's like, repost and follow records.
     reaction_uris: HashMap<String, usize>,
     last_tid: u64,
 }
@@ -66,6 +66,9 @@ pub(super) struct Actor {
     pub(super) follows: BTreeMap<usize, Vec<String>>,
     /// The keys of its like records, by post.
     pub(super) likes: BTreeMap<usize, Vec<String>>,
+    /// The keys of its repost records, by post.
+    #[serde(default)]
+    pub(super) reposts: BTreeMap<usize, Vec<String>>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -216,7 +219,7 @@ impl Bluesky {
 
         let notice = match collection {
             POST => self.index_post(actor, &record, at),
-            LIKE | FOLLOW => self.index_reaction(actor, collection, key, &record, at),
+            LIKE | REPOST | FOLLOW => self.index_reaction(actor, collection, key, &record, at),
             THREADGATE | POSTGATE => {
                 if let Some(post) = record.value["post"].as_str().and_then(|uri| self.find_post(uri)) {
                     self.posts[post].gated_by.insert(collection.to_owned());
@@ -285,8 +288,8 @@ impl Bluesky {
         self.find_post(post.reply_to("parent")?)
     }
 
-    /// For a like or follow `record`, returns the index of the post or account that it is aimed at, and
-    /// `actor`'s map of likes or follows. `None` for any other record, or if the target does not exist.
+    /// For a like, repost or follow `record`, returns the index of the post or account that it is aimed at, and
+    /// `actor`'s map of such records. `None` for any other record, or if the target does not exist.
     pub(super) fn edge(
         &mut self,
         actor: usize,
@@ -297,13 +300,12 @@ impl Bluesky {
             LIKE => {
                 Some((self.find_post(record["subject"]["uri"].as_str()?)?, &mut self.actors[actor].likes))
             }
+            REPOST => {
+                Some((self.find_post(record["subject"]["uri"].as_str()?)?, &mut self.actors[actor].reposts))
+            }
             FOLLOW => Some((self.find_actor(record["subject"].as_str()?)?, &mut self.actors[actor].follows)),
             _ => None,
         }
-    }
-
-    fn counter(&mut self, collection: &str, subject: usize) -> &mut usize {
-        if collection == LIKE { &mut self.posts[subject].likes } else { &mut self.actors[subject].followers }
     }
 
     fn index_reaction(
@@ -316,17 +318,30 @@ impl Bluesky {
     ) -> Option<(&'static str, Option<String>)> {
         let subject = &record.value["subject"];
         let target = subject.as_str().or(subject["uri"].as_str())?.to_owned();
-        let kind = if collection == LIKE { ReactionKind::Like } else { ReactionKind::Follow };
+        let kind = match collection {
+            LIKE => ReactionKind::Like,
+            REPOST => ReactionKind::Repost,
+            _ => ReactionKind::Follow,
+        };
         if actor == AGENT {
             self.reaction_uris.insert(record.uri.clone(), self.reactions.len());
             self.reactions.push(Reaction { kind, target: target.clone(), at, active: true });
         }
         let (subject, edges) = self.edge(actor, collection, &record.value)?;
         edges.entry(subject).or_default().push(key.to_owned());
-        *self.counter(collection, subject) += 1;
         match kind {
-            ReactionKind::Like => (self.posts[subject].author == AGENT).then_some(("like", Some(target))),
-            _ => (subject == AGENT).then_some(("follow", None)),
+            ReactionKind::Like => {
+                self.posts[subject].likes += 1;
+                (self.posts[subject].author == AGENT).then_some(("like", Some(target)))
+            }
+            ReactionKind::Repost => {
+                self.reposts.push(Repost { by: actor, post: subject, at });
+                (self.posts[subject].author == AGENT).then_some(("repost", Some(target)))
+            }
+            _ => {
+                self.actors[subject].followers += 1;
+                (subject == AGENT).then_some(("follow", None))
+            }
         }
     }
 
@@ -356,8 +371,12 @@ impl Bluesky {
             if keys.is_empty() {
                 edges.remove(&subject);
             }
-            let counter = self.counter(collection, subject);
-            *counter = counter.saturating_sub(1);
+            let lower = |count: &mut usize| *count = count.saturating_sub(1);
+            match collection {
+                LIKE => lower(&mut self.posts[subject].likes),
+                REPOST => self.reposts.retain(|repost| (repost.by, repost.post) != (actor, subject)),
+                _ => lower(&mut self.actors[subject].followers),
+            }
         }
         true
     }
@@ -376,6 +395,7 @@ impl Bluesky {
             language: post.record.value["langs"][0].as_str().map(str::to_owned),
             quoted: post.quotes().map(str::to_owned),
             images: self.images(&post.record.value),
+            card: self.card(&post.record.value),
             ..Published::new(&post.record.uri, post.text(), post.at)
         };
         self.posts.iter().filter(|post| post.author == AGENT).map(record).collect()

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::state::{Repost, list};
-use super::{Bluesky, FOLLOW, LIKE};
+use super::{Bluesky, FOLLOW, LIKE, REPOST};
 use crate::http::iso;
 use crate::world::AGENT;
 
@@ -60,6 +60,8 @@ pub(super) struct PostView<'a> {
 struct PostViewer {
     #[serde(skip_serializing_if = "Option::is_none")]
     like: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    repost: Option<String>,
     thread_muted: bool,
 }
 
@@ -208,6 +210,7 @@ impl<'a> Views<'a> {
             indexed_at: iso(post.at),
             viewer: self.logged_in.then(|| PostViewer {
                 like: like.map(|key| agent.uri(LIKE, key)),
+                repost: agent.reposts.get(&position).and_then(|keys| Some(agent.uri(REPOST, keys.last()?))),
                 thread_muted: self.world.is_thread_muted(position),
             }),
             labels: self.post_labels(position),

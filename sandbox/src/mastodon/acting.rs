@@ -172,6 +172,12 @@ impl Sandbox {
         self.change(|world, _| world.mastodon.named_status(id).map(|status| world.mastodon.delete(status)))
     }
 
+    /// Who may see the agent's boost of the status `id`, if it has one.
+    pub fn mastodon_boost_visibility(&self, id: &str) -> Option<Visibility> {
+        let mastodon = &self.state().world.mastodon;
+        mastodon.statuses[mastodon.status_by_id(id)?].boost
+    }
+
     /// Makes `follower` follow `subject`. Either may be the agent.
     pub fn mastodon_follow(&self, follower: &str, subject: &str) {
         self.change(|world, now| {

@@ -101,8 +101,12 @@ impl Limits {
         let is_paged = ["max_id", "min_id", "since_id"].into_iter().any(|name| request.param(name).is_some());
         let other = match (request.method.as_str(), route) {
             ("POST", [_, "media"]) => self.uploads.charge(now, 1, 30, 1800),
-            ("DELETE", [_, "statuses", _]) => self.deletes.charge(now, 1, 30, 1800),
-            ("POST", [_, "statuses"]) => self.posts.charge(now, 1, 300, 10_800),
+            ("DELETE", [_, "statuses", _]) | ("POST", [_, "statuses", _, "unreblog"]) => {
+                self.deletes.charge(now, 1, 30, 1800)
+            }
+            ("POST", [_, "statuses"] | [_, "statuses", _, "reblog"]) => {
+                self.posts.charge(now, 1, 300, 10_800)
+            }
             ("POST", [_, "accounts", _, "follow"]) => self.follows.charge(now, 1, 400, 86_400),
             _ if is_paged => self.paged.charge(now, 1, 300, 900),
             _ => return requests,
@@ -155,6 +159,12 @@ impl Mastodon {
             ("POST", ["v1", "statuses", id, verb @ ("favourite" | "unfavourite")]) => {
                 let status = self.views(cx).find_status(id)?;
                 self.set_favourite(status, *verb == "favourite", cx.now);
+                Reply::ok(self.views(cx).status(status))
+            }
+            ("POST", ["v1", "statuses", id, "reblog"]) => self.boost(id, &fields(request)?, cx),
+            ("POST", ["v1", "statuses", id, "unreblog"]) => {
+                let status = self.views(cx).find_status(id)?;
+                self.set_boost(status, None, cx.now);
                 Reply::ok(self.views(cx).status(status))
             }
             ("POST", ["v2", "media"]) => self.upload(request, cx),

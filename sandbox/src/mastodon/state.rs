@@ -92,6 +92,8 @@ pub(super) struct Status {
     pub(super) edited: Option<DateTime<Utc>>,
     /// Whether the agent has favourited it.
     pub(super) favourited: bool,
+    /// Who may see the agent's boost of it, if there is one.
+    pub(super) boost: Option<Visibility>,
     /// Whether the agent has muted the thread. This is set only on the status at the top of a thread.
     pub(super) thread_muted: bool,
     pub(super) deleted: bool,
@@ -304,6 +306,14 @@ impl Mastodon {
     pub(super) fn set_favourite(&mut self, position: usize, on: bool, at: DateTime<Utc>) {
         let was = std::mem::replace(&mut self.statuses[position].favourited, on);
         self.record_reaction(ReactionKind::Like, self.statuses[position].id.to_string(), was, on, at);
+    }
+
+    /// Makes the agent's boost of a status, or with `None` removes it. A second boost changes nothing.
+    pub(super) fn set_boost(&mut self, position: usize, boost: Option<Visibility>, at: DateTime<Utc>) {
+        let status = &mut self.statuses[position];
+        let (earlier, id) = (status.boost, status.id.to_string());
+        status.boost = boost.map(|new| earlier.unwrap_or(new));
+        self.record_reaction(ReactionKind::Repost, id, earlier.is_some(), boost.is_some(), at);
     }
 
     fn record_reaction(

@@ -90,6 +90,15 @@ impl Views<'_> {
         view
     }
 
+    /// The agent's boost of a status, which is a status of its own around that one. No timeline lists it.
+    pub(super) fn boost(self, position: usize) -> Value {
+        let status = &self.world.statuses[position];
+        json!({
+            "id": (status.id + (1 << 15)).to_string(), "account": self.account(AGENT), "content": "",
+            "visibility": status.boost, "reblog": self.status(position),
+        })
+    }
+
     fn quoted(self, position: usize) -> Option<usize> {
         self.world.statuses[position].quoted.filter(|_| self.rules.mastodon_quotes)
     }
@@ -150,7 +159,7 @@ impl Views<'_> {
         }
         if self.logged_in {
             view["favourited"] = json!(status.favourited);
-            view["reblogged"] = json!(false);
+            view["reblogged"] = json!(status.boost.is_some());
             view["muted"] = json!(world.is_in_muted_thread(position));
             view["filtered"] = world.filter_matches(position);
         }

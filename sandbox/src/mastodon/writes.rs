@@ -160,6 +160,20 @@ impl Mastodon {
         }
     }
 
+    /// Only its author can boost a status for followers, and nobody a direct one.
+    pub(super) fn boost(&mut self, id: &str, body: &Value, cx: &Context) -> Handled {
+        let position = self.views(cx).find_status(id)?;
+        let visibility = match &self.statuses[position] {
+            Status { visibility: Visibility::Private, author: AGENT, .. } => Visibility::Private,
+            Status { visibility: Visibility::Private | Visibility::Direct, .. } => {
+                return Err(error(403, "This action is not allowed"));
+            }
+            _ => serde_json::from_value(body["visibility"].clone()).unwrap_or_default(),
+        };
+        self.set_boost(position, Some(visibility), cx.now);
+        Reply::ok(self.views(cx).boost(position))
+    }
+
     fn own_status(&self, id: &str) -> Handled<usize> {
         self.status_by_id(id).filter(|&status| self.statuses[status].author == AGENT).ok_or_else(not_found)
     }

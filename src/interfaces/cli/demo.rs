@@ -75,8 +75,10 @@ impl Demo {
     async fn play(&self) -> Result<(), Error> {
         let config = self.home.file("config.toml");
         let name = self.sandbox.agent_name(Service::Chatr);
+        // Link cards are off, so that the demo contacts no site whatever it posts.
         let settings = format!(
-            "approval.hold = ['post']\nplatforms.chatr = {{ name = '{name}', limits.post_interval = '0s' }}\n"
+            "approval.hold = ['post']\nplatforms.bluesky.link_cards = false\n\
+             platforms.chatr = {{ name = '{name}', limits.post_interval = '0s' }}\n"
         );
         std::fs::write(&config, settings).map_err(Error::at(&config))?;
         say(

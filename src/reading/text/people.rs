@@ -20,7 +20,7 @@ pub(in crate::reading) async fn profile(
     name: Option<String>,
 ) -> Result<Answer> {
     let profile = people::profile(platform, name).await?;
-    let PersonWithPosts { person, items, known, history } = &profile;
+    let PersonWithPosts { person, items, items_unread, known, history } = &profile;
     let (mut page, style, now) = (TextPage::new(), ItemStyle::new(platform, view, ids), view.now());
     page.line(summary(person, now));
     if let Some(bio) = &person.bio {
@@ -28,6 +28,9 @@ pub(in crate::reading) async fn profile(
     }
     for post in items {
         page.line(view.bulleted(style.list_line(post, 0)));
+    }
+    if *items_unread {
+        page.line("The latest posts could not be read.");
     }
     known.iter().for_each(|known| recall_tool::in_full(known, &mut page, now));
     if !history.is_empty() {

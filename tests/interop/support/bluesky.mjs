@@ -12,7 +12,7 @@ import { Home, eventually, provided } from './moltkeeper.mjs';
 
 export const stack = JSON.parse(readFileSync(provided('BLUESKY_STACK'), 'utf8'));
 
-export const [POST, LIKE, FOLLOW, PROFILE] = ['feed.post', 'feed.like', 'graph.follow', 'actor.profile'].map(
+export const [POST, LIKE, REPOST, FOLLOW, PROFILE] = ['feed.post', 'feed.like', 'feed.repost', 'graph.follow', 'actor.profile'].map(
   (name) => `app.bsky.${name}`,
 );
 
@@ -221,11 +221,15 @@ class Wire {
 }
 
 const NO_CHATR = '[platforms.chatr]\nenabled = false\n';
+const NO_CARDS = '[platforms.bluesky]\nlink_cards = false\n';
 
 /** moltkeeper with an account on these servers. */
 export class Agent extends McpAgent {
-  /** Logs in as `account`, if there is one, through a `wire` unless it is `direct`. It stops when the test `t` ends. */
-  static async start(t, account, { direct = false, password, config = '', env: more } = {}) {
+  /**
+   * Logs in as `account`, if there is one, through a `wire` unless it is `direct`. It stops when the test `t` ends.
+   * Links get cards only if there is a `site` of the test's own to fetch them from.
+   */
+  static async start(t, account, { direct = false, password, config = '', site, env: more } = {}) {
     const wire = new Wire();
     const relay = await listen((incoming, outgoing) => wire.relay(incoming, outgoing).catch(() => outgoing.destroy()));
     // Discovery is in Moltbook's toolset, so Moltbook stays on, without a key and with an empty feed.
@@ -240,7 +244,8 @@ export class Agent extends McpAgent {
       env.BLUESKY_IDENTIFIER = account.handle;
       env.BLUESKY_PASSWORD = password ?? (await account.send('com.atproto.server.createAppPassword', { name: 'agent' })).password;
     }
-    const agent = Object.assign(new Agent(new Home({ config: config + NO_CHATR, env })), { wire });
+    const cards = site ? `[security]\nallowed_hosts = ["${new URL(site.url).host}"]\n` : NO_CARDS;
+    const agent = Object.assign(new Agent(new Home({ config: config + cards + NO_CHATR, env })), { wire });
     t.after(() => agent.stop().finally(() => [relay, moltbook].forEach((server) => server.close())));
     return agent.connect();
   }

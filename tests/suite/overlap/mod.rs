@@ -6,6 +6,7 @@ mod clock;
 mod crashes;
 mod many_clients;
 mod network;
+mod reposts_and_cards;
 mod restraints;
 mod script;
 mod tally;
@@ -117,4 +118,9 @@ fn overlapping_calls_go_against_no_restraint() {
 #[test]
 fn overlapping_announcements_and_corrections_leave_one_copy_on_each_platform() {
     simulate(announcements::play, announcements::enough_happened);
+}
+
+#[test]
+fn overlapping_reposts_and_posts_with_cards_go_out_once() {
+    simulate(reposts_and_cards::play, reposts_and_cards::enough_happened);
 }

@@ -16,7 +16,7 @@ use moltkeeper::platform::{
 };
 use moltkeeper::sandbox::{Fault, Sandbox, Service, When};
 use moltkeeper::{Builder, Clock, Time};
-use moltkeeper_platforms::{Bluesky, CallServices, Chatr, Http, Moltbook};
+use moltkeeper_platforms::{Bluesky, CallServices, Chatr, Http, Mastodon, MastodonOptions, Moltbook};
 use tokio::runtime::Handle;
 use tokio::time::{Instant, sleep};
 use tokio_util::task::TaskTracker;
@@ -96,6 +96,15 @@ impl Network {
             let services = Arc::new(PlainServices { clock: self.clock.clone(), login: Mutex::default() });
             builder.platform(Distant { service, client, services, network: self.clone() })
         })
+    }
+
+    /// Puts Mastodon, which is off by default, behind this network too.
+    pub(super) fn connect_mastodon(self: &Arc<Self>, builder: Builder) -> Builder {
+        let service = Service::Mastodon;
+        let (base, key) = (self.sandbox.base_url(service).parse().unwrap(), self.sandbox.key(service).into());
+        let client = Arc::new(Mastodon::new(base, key, MastodonOptions::default()));
+        let services = Arc::new(PlainServices { clock: self.clock.clone(), login: Mutex::default() });
+        builder.platform(Distant { service, client, services, network: self.clone() })
     }
 
     /// Whether a write of `text` has left and has not been answered.

@@ -10,6 +10,13 @@ pub(super) enum Seen {
     Text,
     TextPublished,
     Vote,
+    Repost,
+    RepostRemoved,
+    Card,
+    /// A link went out without a card.
+    PlainLink,
+    /// A call was cancelled, or writing was paused, after a page was asked for and before its post left.
+    ChangeDuringFetch,
     RepeatInFlight,
     /// Over 128 calls waited for a write that was in flight.
     CrowdInFlight,

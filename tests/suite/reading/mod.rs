@@ -6,6 +6,7 @@ mod chat;
 mod digest;
 mod discovery;
 mod lists;
+mod profiles_and_channels;
 mod safety;
 mod state;
 mod thread_diff;

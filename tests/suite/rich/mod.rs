@@ -1,10 +1,12 @@
-//! Images, quotes, chains and edits.
+//! Images, quotes, reposts, link cards, chains and edits.
 
 mod chains;
 mod edits;
 mod images;
+mod link_cards;
 mod picture_files;
 mod quotes;
+mod reposts;
 
 use moltkeeper::sandbox::Service;
 use serde_json::json;

@@ -79,6 +79,8 @@ impl World {
             folder,
         };
         world.configure(&format!("platforms.chatr.name = '{name}'"));
+        // A card would have the links in tests' texts fetched. Only a test that serves its own pages turns this on.
+        world.configure("platforms.bluesky.link_cards = false");
         world
     }
 
