@@ -12,6 +12,8 @@ const MAX_TEXT_CHARS: usize = 2_000;
 pub struct PeopleSeen {
     /// The item that is answered, liked or edited.
     pub target: Option<Remark>,
+    /// Whether the platform's own app would hide the target, so that its words must not be shown.
+    pub target_is_withheld: bool,
     /// The post at the top of the target's thread, if the target's locator does not name it.
     pub thread: Option<ItemId>,
     /// Every account that the text will notify, if the client itself decides that.

@@ -8,6 +8,7 @@ use super::reach::{Reach, mentioned_in};
 use super::{answered, audience, conduct, target};
 use crate::app::WithApp;
 use crate::people::detect::mentions;
+use crate::shown;
 
 /// Refuses the next request of `entry` if it would be a second answer, or reach or show something to someone
 /// whom it should not.
@@ -61,6 +62,11 @@ async fn reach_and_audience(
         named_late = later.iter().map(|person| &person.name).find(is_new).cloned();
     }
     let mut reach = Reach::find(platform, action, prepared, quoted).await?;
+    if let (Action::Reply { .. }, Some(target)) = (action, &prepared.people.target)
+        && !prepared.people.target_is_withheld
+    {
+        shown::recent(platform).note_answered(target.clone());
+    }
     let original = match (action, prepared.people.target.take()) {
         (Action::Reply { to, .. }, None) => target::with_audience(platform, to, false).await?,
         (Action::Edit { target: edited, .. }, None) => target::with_audience(platform, edited, true).await?,

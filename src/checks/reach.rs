@@ -117,7 +117,7 @@ impl Reach {
         prepared: &Prepared,
         quoted: Option<Name>,
     ) -> Result<Self> {
-        let PeopleSeen { mut target, thread, mentioned } = prepared.people.clone();
+        let PeopleSeen { mut target, thread, mentioned, .. } = prepared.people.clone();
         let platform = &platform.within(LOOKUP_TIME);
         let mut addressee = prepared.addressee.clone();
         accounts::note_names(

@@ -211,6 +211,7 @@ pub(crate) fn remember(tx: &mut Tx, platform: &PlatformId, item: &mut InboxItem)
         continues: false,
         edited: false,
         details,
+        read: None,
     };
     item.history = Some(history::add(tx, &text)?);
     Ok(())

@@ -1,4 +1,4 @@
-//! What we have said and what was said to us, in the order in which we learned of it.
+//! What we have said, what was said to us and what we took an interest in, in the order in which we learned of it.
 
 use std::time::Duration;
 
@@ -22,6 +22,8 @@ const OUR_POSTS: Table<(PlatformId, u64), ()> = Table::new("history.post");
 pub(super) const BY_SESSION: Table<(u64, u64), ()> = Table::new("history.session");
 /// The number of our latest text with each digest.
 const OUR_WORDINGS: Table<String, u64> = Table::new("history.wording");
+/// The number of each text that was [read](PastText::read), by its item.
+const READ_COPIES: Table<(PlatformId, ItemId), u64> = Table::new("history.read");
 /// The counter that numbers texts.
 pub(super) const COUNTER: &str = "history";
 
@@ -78,9 +80,39 @@ pub(crate) struct PastText {
     /// Its content warning and attachments. For a reply of ours without `answers`, also what it answers.
     #[serde(default, skip_serializing_if = "Details::is_empty")]
     pub(crate) details: Details,
+    /// Set if it is someone else's text that was not said to us.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) read: Option<Read>,
+}
+
+/// Why and since when the history has a text that was not said to us.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Read {
+    pub(crate) interest: Interest,
+    pub(crate) at: Time,
+}
+
+/// What the agent did with a text that was not said to it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Interest {
+    /// It was shown the text in a thread that it opened.
+    Opened,
+    Answered,
+    Quoted,
 }
 
 impl PastText {
+    /// The time by which it is searched for and pruned: when we read it, or else when it was said.
+    pub(super) fn dated(&self) -> Time {
+        self.read.map_or(self.at, |read| read.at)
+    }
+
+    /// Whether it is kept only because the agent opened its thread.
+    pub(super) fn was_only_opened(&self) -> bool {
+        self.read.is_some_and(|read| read.interest == Interest::Opened)
+    }
+
     /// Its title and its text, as they are searched.
     pub(crate) fn words(&self) -> String {
         format!("{}\n{}", self.title.as_ref().map_or("", Untrusted::raw), self.text.raw())
@@ -103,9 +135,14 @@ impl PastText {
     }
 }
 
-/// Adds `text`, and returns its number.
+/// Adds `text`, and returns its number. It replaces any copy of the same item that was only read.
 pub(crate) fn add(tx: &mut Tx, text: &PastText) -> Result<u64> {
     let number = tx.next_number(COUNTER)?;
+    if let Some(item) = &text.locator {
+        let key = (text.platform.clone(), item.id.clone());
+        tx.get(&READ_COPIES, &key)?.inspect(|copy| remove(tx, *copy));
+        text.read.map(|_| tx.put(&READ_COPIES, &key, &number)).transpose()?;
+    }
     for person in text.person.iter().filter(|_| text.ours).chain(text.speakers()) {
         PersonId::enrol(tx, &text.platform, person)?;
     }
@@ -123,7 +160,8 @@ pub(crate) fn add(tx: &mut Tx, text: &PastText) -> Result<u64> {
 }
 
 fn put(tx: &mut Tx, number: u64, text: &PastText) -> Result<()> {
-    text.session.map(|session| tx.put(&BY_SESSION, &(session, number), &())).transpose()?;
+    let session = text.session.filter(|_| text.read.is_none());
+    session.map(|session| tx.put(&BY_SESSION, &(session, number), &())).transpose()?;
     tx.put(&HISTORY, &number, text)
 }
 
@@ -136,6 +174,12 @@ pub(crate) fn amend(tx: &mut Tx, number: Option<u64>, change: impl FnOnce(&mut P
     if text == old { Ok(()) } else { put(tx, number, &text) }
 }
 
+/// The text of the item `id` with its number, if the history has it as one that was [read](PastText::read).
+pub(super) fn read_copy(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<Option<(u64, PastText)>> {
+    let Some(number) = tx.get(&READ_COPIES, &(platform.clone(), id.clone()))? else { return Ok(None) };
+    Ok(get(tx, number)?.map(|text| (number, text)))
+}
+
 /// Our latest text that is `body` word for word.
 pub(crate) fn ours_saying(tx: &Tx, body: &str) -> Result<Option<PastText>> {
     let number = tx.get(&OUR_WORDINGS, &text_digest(body))?;
@@ -145,7 +189,7 @@ pub(crate) fn ours_saying(tx: &Tx, body: &str) -> Result<Option<PastText>> {
 /// Removes the oldest texts that are older than `keep`.
 pub(crate) fn prune(tx: &mut Tx, keep: Duration) -> Result<()> {
     let timeline = clock::timeline(tx)?;
-    let is_kept = |text: &PastText| later(text.at, keep) > timeline.settled_since(text.at);
+    let is_kept = |text: &PastText| later(text.dated(), keep) > timeline.settled_since(text.dated());
     let oldest = tx.scan(&HISTORY, &()).take_while(|row| !row.as_ref().is_ok_and(|(_, text)| is_kept(text)));
     for (number, text) in oldest.take(PRUNED_AT_ONCE).collect::<Result<Vec<_>>>()? {
         remove(tx, number);
@@ -193,8 +237,12 @@ pub(crate) fn our_posts(tx: &Tx, platform: &PlatformId) -> impl Iterator<Item = 
 /// removes.
 pub(crate) fn remove(tx: &mut Tx, number: u64) {
     // A record that cannot be read is still removed, though its session is then unknown.
-    if let Ok(Some(PastText { session: Some(session), .. })) = get(tx, number) {
-        tx.remove(&BY_SESSION, &(session, number));
+    if let Ok(Some(PastText { platform, locator, session, read, .. })) = get(tx, number) {
+        match (read.and(locator), session) {
+            (Some(item), _) => tx.remove(&READ_COPIES, &(platform, item.id)),
+            (None, Some(session)) => tx.remove(&BY_SESSION, &(session, number)),
+            (None, None) => {}
+        }
     }
     tx.remove(&HISTORY, &number);
 }

@@ -37,6 +37,9 @@ const INDEXING_TIME: Duration = Duration::from_secs(25);
 const USUAL_TERMS: f32 = 60.0;
 /// BM25's weights are below 2.2, so a weight times this fits in a byte.
 const WEIGHT_SCALE: f32 = 115.0;
+/// The scale for a text whose thread was only opened. It is lower, so that a conversation of ours that matches
+/// about as well comes first.
+const OPENED_WEIGHT_SCALE: f32 = 75.0;
 
 /// Which texts to find.
 #[derive(Default)]
@@ -47,6 +50,7 @@ pub(super) struct Search {
     pub(super) platform: Option<PlatformId>,
     pub(super) since: Option<Time>,
     pub(super) before: Option<Time>,
+    /// Only our texts, or only those that were said to us.
     pub(super) ours: Option<bool>,
     /// Whether a text needs every one of the words. All that have them then match equally well.
     pub(super) every_word: bool,
@@ -82,7 +86,7 @@ pub(crate) fn extend(tx: &mut Tx) -> Result<u64> {
         let Some(text) = tx.get(&HISTORY, &number)? else { continue };
         let place = (number % SEGMENT) as u16;
         times.resize(4 * usize::from(place), 0);
-        times.extend(seconds(text.at).to_be_bytes());
+        times.extend(seconds(text.dated()).to_be_bytes());
         for (hash, weight) in weighted_terms(&text, person_of(tx, &text)?) {
             let ([a, b, c, _], [high, low]) = (hash.to_be_bytes(), place.to_be_bytes());
             BASE64.encode_string([a, b, c, high, low, weight], shards.entry(hash % SHARDS).or_default());
@@ -106,17 +110,46 @@ fn drop_segment_before(tx: &mut Tx, first_kept: u64) -> Result<()> {
     Ok(())
 }
 
+/// Takes out the texts with these ascending `numbers`, which the history no longer has. Without this the index
+/// would keep growing where the history does not.
+pub(super) fn drop_texts(tx: &mut Tx, numbers: &[u64]) -> Result<()> {
+    for numbers in numbers.chunk_by(|one, next| one / SEGMENT == next / SEGMENT) {
+        let segment = numbers[0] / SEGMENT;
+        let Some(times) = tx.get(&TIMES, &segment)? else { continue };
+        let mut times = BASE64.decode(times).unwrap_or_default();
+        let places: HashSet<u16> = numbers.iter().map(|number| (number % SEGMENT) as u16).collect();
+        for place in &places {
+            times.as_chunks_mut().0.get_mut(usize::from(*place)).into_iter().for_each(|time| *time = [0; 4]);
+        }
+        tx.put(&TIMES, &segment, &BASE64.encode(times))?;
+        for key in (0..SHARDS).map(|shard| (shard.into(), segment)) {
+            let Some(row) = tx.get(&POSTINGS, &key)? else { continue };
+            let row = BASE64.decode(row).unwrap_or_default();
+            let stays = |[.., high, low, _]: &&[u8; 6]| !places.contains(&u16::from_be_bytes([*high, *low]));
+            let kept: Vec<u8> = row.as_chunks().0.iter().filter(stays).flatten().copied().collect();
+            match kept.len() {
+                0 => tx.remove(&POSTINGS, &key),
+                length if length < row.len() => tx.put(&POSTINGS, &key, &BASE64.encode(kept))?,
+                _ => {}
+            }
+        }
+    }
+    Ok(())
+}
+
 fn person_of(tx: &Tx, text: &PastText) -> Result<Option<PersonId>> {
     text.person.as_ref().map(|name| PersonId::of(tx, &text.platform, name)).transpose()
 }
 
 fn weighted_terms(text: &PastText, person: Option<PersonId>) -> Vec<(u32, u8)> {
     let embedding = EmbedderBuilder::<Terms, Terms>::with_avgdl(USUAL_TERMS).build().embed(&text.words());
-    let words = embedding.iter().map(|term| (term.index, ((term.value * WEIGHT_SCALE) as u8).max(1)));
+    let scale = if text.was_only_opened() { OPENED_WEIGHT_SCALE } else { WEIGHT_SCALE };
+    let words = embedding.iter().map(|term| (term.index, ((term.value * scale) as u8).max(1)));
     let labels = person
         .iter()
         .map(|person| person_term(&person.key))
-        .chain([platform_term(&text.platform), side_term(text.ours)]);
+        .chain([platform_term(&text.platform)])
+        .chain(text.read.is_none().then(|| side_term(text.ours)));
     let mut distinct = HashSet::new();
     words
         .chain(labels.map(|term| (Terms::embed(&term), 0)))

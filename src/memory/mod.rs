@@ -1,6 +1,7 @@
 //! What the agent remembers: every text said by it or to it, and the follow-ups that it has left itself.
 //!
-//! `history` stores the texts, and `our_texts` adds ours as they are published. `index` is the search index
+//! `history` stores the texts, `our_texts` adds ours as they are published, and `read_texts` those that the agent
+//! answered or opened without having been addressed. `index` is the search index
 //! over them, which `recall` uses for the agent, and `selection` for the lists that `browse` makes for the operator.
 //! `acquaintance` sums up our past with one person, and `follow_ups` keeps what is left to do.
 
@@ -13,6 +14,7 @@ pub(crate) mod note_tool;
 pub(crate) mod our_texts;
 pub(crate) mod person;
 pub(crate) mod query;
+pub(crate) mod read_texts;
 pub(crate) mod recall;
 pub(crate) mod recall_tool;
 pub(crate) mod said_command;

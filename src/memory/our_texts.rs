@@ -102,6 +102,7 @@ pub(crate) fn remember(tx: &mut Tx, entry: &Entry, context: Context) -> Result<(
         audience: entry.audience,
         continues: entry.is_later_part(),
         edited: false,
+        read: None,
     };
     let number = history::add(tx, &text)?;
     id.map_or(Ok(()), |id| link(tx, platform, id, number))

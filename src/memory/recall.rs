@@ -6,7 +6,7 @@ use moltkeeper_actors::{Failure, Result, State};
 use moltkeeper_platforms::{Audience, Name, PlatformId, Ref, Time, Untrusted};
 use serde::Serialize;
 
-use super::history::{HISTORY, PastText};
+use super::history::{HISTORY, PastText, Read};
 use super::index::{self, Search};
 use super::terms::{self, Word};
 use crate::people::blocklist::Blocklist;
@@ -24,6 +24,8 @@ pub(crate) struct Question {
     pub(crate) person: Option<Name>,
     pub(crate) platform: Option<PlatformId>,
     pub(crate) since: Option<Time>,
+    /// Whether texts are found whose thread the agent has only opened.
+    pub(crate) finds_opened: bool,
 }
 
 /// One page of what was found.
@@ -56,6 +58,8 @@ pub(crate) struct RecalledText {
     pub(crate) audience: Audience,
     /// An edit has replaced these words.
     pub(crate) edited: bool,
+    /// What the agent did with it and when, if it was not said to the agent.
+    pub(crate) read: Option<Read>,
     /// The text from the place that matches best.
     #[serde(skip)]
     pub(crate) excerpt: Untrusted,
@@ -65,7 +69,7 @@ pub(crate) struct RecalledText {
 pub(crate) async fn find(
     state: &State,
     blocklist: &Blocklist,
-    Question { query, person, platform, since }: Question,
+    Question { query, person, platform, since, finds_opened }: Question,
     offset: usize,
     limit: usize,
 ) -> Result<Recollection> {
@@ -80,8 +84,9 @@ pub(crate) async fn find(
     index::catch_up(state).await?;
     let found = state.read(move |tx| {
         let texts = index::search(tx, &search)?.filter_map(|number| tx.get(&HISTORY, &number).transpose());
-        let mut texts =
-            texts.filter(|text| !text.as_ref().is_ok_and(|text| text.is_hidden(&blocklist))).skip(offset);
+        let is_left_out =
+            |text: &PastText| text.is_hidden(&blocklist) || (text.was_only_opened() && !finds_opened);
+        let mut texts = texts.filter(|text| !text.as_ref().is_ok_and(is_left_out)).skip(offset);
         let items = texts
             .by_ref()
             .take(limit)
@@ -134,6 +139,7 @@ impl RecalledText {
             edited: past.edited,
             audience: past.audience,
             canned: past.canned,
+            read: past.read,
         }
     }
 }

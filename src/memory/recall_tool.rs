@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::acquaintance::{Acquaintance, as_typed};
 use super::follow_ups::{self, OpenFollowUp};
+use super::history::{Interest, Read};
 use super::note_tool::follow_up_line;
 use super::recall::{self, EXCERPT_CHARS, Question, RecalledText};
 use crate::people::{WithBlocklist, accounts};
@@ -20,7 +21,7 @@ const TITLE_CHARS: usize = 120;
 const LAST_SAID_CHARS: usize = 60;
 
 pub(crate) fn tools() -> Vec<Tool> {
-    let description = "Search what you said and what was said to you.";
+    let description = "Search what you said, were told or opened.";
     let rare = &["platform", "offset", "follow_ups"];
     vec![tool("engage_recall", Effect::ReadsLocal, description, run).unlisted_when_lean(rare)]
 }
@@ -73,6 +74,7 @@ async fn run(ctx: Ctx, view: View, args: Arguments) -> Result<Answer> {
         person: person.clone(),
         platform,
         since: args.since_days.map(|days| days_before(now, days)).transpose()?,
+        finds_opened: true,
     };
     let found = recall::find(&ctx.state, ctx.blocklist(), question, offset, PAGE).await?;
 
@@ -143,12 +145,14 @@ pub(crate) fn line(past: &RecalledText, view: &View) -> String {
     words.push(match (&past.person, past.ours) {
         (Some(person), true) => format!("you to {person}"),
         (None, true) => "you".into(),
+        (person, false) if past.read.is_some() => person.clone().unwrap_or_default().to_string(),
         (person, false) => format!("{} to you", person.clone().unwrap_or_default()),
     });
     words.push(format!("{} ago", span(past.created_at, view.now())));
     words.extend(past.channel.as_ref().map(|channel| format!("in {channel}")));
     let marks = [
         privacy(past.audience),
+        past.read.map(|read| interest(read, view.now())),
         past.edited.then(|| "since edited".into()),
         past.session.map(|number| format!("session {number}")),
         past.deleted.then(|| "deleted".into()),
@@ -159,6 +163,15 @@ pub(crate) fn line(past: &RecalledText, view: &View) -> String {
     let title = past.title.as_ref().map(|title| title.line(TITLE_CHARS));
     let text = (!past.text.is_blank() || title.is_none()).then(|| past.excerpt.line(EXCERPT_CHARS));
     format!("{}: {}", words.join(" "), title.into_iter().chain(text).collect::<Vec<_>>().join(" "))
+}
+
+fn interest(Read { interest, at }: Read, now: Time) -> String {
+    let verb = match interest {
+        Interest::Opened => "read",
+        Interest::Answered => "answered",
+        Interest::Quoted => "quoted",
+    };
+    format!("you {verb} it {} ago", span(at, now))
 }
 
 fn exchanges(known: &Acquaintance, now: Time) -> String {

@@ -60,7 +60,7 @@ pub(crate) struct Filter {
 }
 
 /// A walk through the texts that a filter selects: the newest first, or a session's in their order. Texts that
-/// are not indexed yet are left out.
+/// are not indexed yet are left out, and so are those that were neither said by us nor to us.
 pub(crate) struct Selection {
     filter: Filter,
     blocklist: Blocklist,
@@ -77,10 +77,7 @@ impl Selection {
     pub(crate) fn new(tx: &Tx, blocklist: Blocklist, shows_hidden: bool, filter: Filter) -> Result<Self> {
         let found = |search: Search| index::search(tx, &search);
         let (mut person, mut part_of_handle) = (filter.person.clone(), String::new());
-        if filter.person_may_be_partial
-            && person.is_some()
-            && found(Search { person: person.clone(), ..Search::default() })?.next().is_none()
-        {
+        if filter.person_may_be_partial && person.is_some() && !has_talked_with(tx, person.clone())? {
             part_of_handle = person.take().map(|name| folded(&name.key())).unwrap_or_default();
         }
         let mut candidates = Vec::from_iter(found(Search {
@@ -155,7 +152,8 @@ impl Selection {
     }
 
     fn matches(&self, number: u64, text: &PastText) -> bool {
-        self.stands(text)
+        text.read.is_none()
+            && self.stands(text)
             && (self.shows_hidden || !text.is_hidden(&self.blocklist))
             && self.filter.sort.is_none_or(|sort| Sort::of(text, &self.blocklist) == sort)
             && self.has_what_was_typed(number, text)
@@ -172,6 +170,17 @@ impl Selection {
         };
         handle.contains(&self.part_of_handle) && self.pieces.iter().all(has)
     }
+}
+
+/// Whether the history has a text of ours to `person`, or of theirs to us.
+fn has_talked_with(tx: &Tx, person: Option<Name>) -> Result<bool> {
+    for ours in [true, false] {
+        let search = Search { person: person.clone(), ours: Some(ours), ..Search::default() };
+        if index::search(tx, &search)?.next().is_some() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// All that a list shows of `text`, apart from what it answers.

@@ -1,15 +1,19 @@
-//! Reading one thread. On a forum, that also tracks it.
+//! Reading one thread. What the agent is shown of it goes into the history, and on a forum the thread is tracked.
 
 use std::collections::HashSet;
 use std::ops::Range;
 
 use moltkeeper_actors::records::sessions;
 use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result};
-use moltkeeper_platforms::{ErrorKind, Item, ItemId, Locator, PlatformId, Ref, Shape, Thread};
+use moltkeeper_platforms::{
+    ErrorKind, Item, ItemId, Locator, PlatformId, Ref, Remark, Shape, Thread, Visibility,
+};
 use serde::Serialize;
 
 use super::item::{AnnotatedItem, OurActivity};
 use super::shown::{self, NewComments, ShownComments};
+use crate::inbox::items;
+use crate::memory::read_texts;
 use crate::reads::fetch;
 use crate::tracking::threads::Watch;
 
@@ -66,16 +70,32 @@ pub(crate) struct UnrecordedRead {
     thread: Ref,
     /// The thread's new comments. `None` outside forums, because only a forum's threads are tracked.
     news: Option<NewComments>,
+    /// The item that was asked for.
+    subject: ItemId,
+    /// The items at the head of the page: the subject, and what led up to it. Only the first page has them.
+    heading: Vec<ItemId>,
+    /// Other people's items in the conversation, in reading order.
+    theirs: Vec<Item>,
 }
 
 impl UnrecordedRead {
-    /// Stores the read. The comments in `shown` stop being new, and the others are offered again.
+    /// Stores the read. The items in `shown` are remembered and stop being new, and the others are offered again.
     pub(crate) async fn record(self, platform: &PlatformHandle, shown: HashSet<ItemId>) -> Result<()> {
-        let Self { thread, news } = self;
+        let Self { thread, news, subject, mut theirs, heading } = self;
+        theirs.retain(|item| shown.contains(&item.locator.id) || heading.contains(&item.locator.id));
         let session = platform.call().session();
         let stored = platform.state().write(move |tx| {
             if let Some(news) = news {
                 news.store(tx, &thread.platform, &shown)?;
+            }
+            for item in theirs {
+                let (on, place) = (&thread.platform, &item.locator);
+                if item.visibility == Visibility::Deleted {
+                    read_texts::found_deleted(tx, on, place)?;
+                } else if !items::addressed_us(tx, on, &place.id)? {
+                    let whole = Remark { text: item.text.clone(), ..Remark::from(&item) };
+                    read_texts::opened(tx, on, place, whole, place.id == subject, session)?;
+                }
             }
             sessions::update(tx, session, |session| session.touch_thread(thread))
         });
@@ -109,6 +129,20 @@ pub(crate) async fn read(
 
     let hidden_before = news.as_ref().map_or(0, |news| news.hidden_before);
     let summary = summarise(platform.id(), &thread, &activity, hidden_before);
+    let on_a_page = comments[replies.clone()].iter().take(offset.saturating_add(PAGE_COMMENTS));
+    let theirs = context.iter().copied().chain([subject]).chain(on_a_page);
+    let unrecorded = UnrecordedRead {
+        thread: summary.target.clone(),
+        news: None,
+        subject: subject.locator.id.clone(),
+        heading: context
+            .iter()
+            .chain([&subject])
+            .filter(|_| offset == 0)
+            .map(|item| item.locator.id.clone())
+            .collect(),
+        theirs: theirs.filter(|item| !activity.is_ours(item)).cloned().collect(),
+    };
     let before = context.into_iter().map(|item| activity.annotate(item.clone())).collect();
     let mut item = activity.annotate(subject.clone());
     if subject.locator == post.locator {
@@ -127,8 +161,8 @@ pub(crate) async fn read(
         }
     };
     let items = thread.replies.items.into_iter().take(replies.end).skip(replies.start).map(nest).collect();
-    let unrecorded = UnrecordedRead { thread: summary.target.clone(), news };
-    Ok((Conversation { before, item, thread: summary, items, more_on_platform }, unrecorded))
+    let conversation = Conversation { before, item, thread: summary, items, more_on_platform };
+    Ok((conversation, UnrecordedRead { news, ..unrecorded }))
 }
 
 /// Stops checking the thread `id` for new comments, and returns its ref.

@@ -1,6 +1,6 @@
 //! Who wrote the items that were read lately, so that answering one needs no further request.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use moltkeeper_platforms::{Item, ItemId, Name, PlatformId, Remark, Untrusted};
@@ -8,13 +8,21 @@ use moltkeeper_platforms::{Item, ItemId, Name, PlatformId, Remark, Untrusted};
 /// Items are forgotten this many at a time, and up to twice as many are held.
 const GENERATION: usize = 1_000;
 
-/// The latest items of one platform, in memory: the newer generation, then the older.
+/// More replies than this are not on their way to one platform at once.
+const ANSWERED_KEPT: usize = 64;
+
+/// The latest items of one platform, in memory.
 #[derive(Default)]
-pub(crate) struct RecentItems(Mutex<[HashMap<ItemId, Remark>; 2]>);
+pub(crate) struct RecentItems {
+    /// The newer generation, then the older.
+    read: Mutex<[HashMap<ItemId, Remark>; 2]>,
+    /// What a client looked up for a reply. These are apart because the agent may not have been shown them.
+    answered: Mutex<VecDeque<Remark>>,
+}
 
 impl RecentItems {
     pub(crate) fn note<'a>(&self, items: impl IntoIterator<Item = &'a Item>) {
-        let [newer, older] = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let [newer, older] = &mut *self.read.lock().unwrap_or_else(PoisonError::into_inner);
         for item in items.into_iter().filter(|item| !item.author.is_unknown()).take(GENERATION) {
             if newer.len() >= GENERATION {
                 *older = std::mem::take(newer);
@@ -24,19 +32,40 @@ impl RecentItems {
     }
 
     pub(crate) fn get(&self, id: &ItemId) -> Option<Remark> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).iter().find_map(|items| items.get(id)).cloned()
+        self.read
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .iter()
+            .find_map(|items| items.get(id))
+            .cloned()
+    }
+
+    /// Holds the item that a reply is about to answer, for the history to take once the reply is published.
+    pub(crate) fn note_answered(&self, item: Remark) {
+        let mut answered = self.answered.lock().unwrap_or_else(PoisonError::into_inner);
+        answered.truncate(ANSWERED_KEPT - 1);
+        answered.push_front(item);
+    }
+
+    pub(crate) fn answered(&self, id: &ItemId) -> Option<Remark> {
+        self.answered
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .iter()
+            .find(|item| item.id == *id)
+            .cloned()
     }
 
     /// The texts of those that anyone can read.
     pub(crate) fn public_texts(&self) -> Vec<Untrusted> {
-        let generations = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let generations = self.read.lock().unwrap_or_else(PoisonError::into_inner);
         let all = generations.iter().flat_map(HashMap::values);
         all.filter(|item| !item.audience.is_private()).map(|item| item.text.clone()).collect()
     }
 
     /// The latest `limit` of those by `author`, newest first.
     pub(crate) fn by(&self, author: &Name, limit: usize) -> Vec<Remark> {
-        let generations = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let generations = self.read.lock().unwrap_or_else(PoisonError::into_inner);
         let all = generations.iter().flat_map(HashMap::values);
         let is_theirs = |name: &Name| match name.account().zip(author.account()) {
             Some((one, other)) => one == other,

@@ -135,10 +135,10 @@ impl Position {
 fn heard(
     tx: &Tx,
     ctx: &Ctx,
-    PastText { platform, locator, ours, person, text, audience, .. }: PastText,
+    PastText { platform, locator, ours, person, text, audience, read, .. }: PastText,
 ) -> Result<Option<Event>> {
     let is_hidden = person.as_ref().is_some_and(|author| ctx.blocklist().hides(&platform, author));
-    let Some(locator) = locator.filter(|_| !ours && !is_hidden) else { return Ok(None) };
+    let Some(locator) = locator.filter(|_| !ours && !is_hidden && read.is_none()) else { return Ok(None) };
     if matches!(items::find(tx, &platform, &locator.id)?, Some((InboxList::SetAside, _))) {
         return Ok(None);
     }

@@ -1,6 +1,6 @@
 //! Records a published write in the history and in its session, and closes the item that it answers.
 
-use moltkeeper_actors::journal::{Entry, Role};
+use moltkeeper_actors::journal::{self, Entry, Role};
 use moltkeeper_actors::records::sessions::{self, PublishedWrite};
 use moltkeeper_actors::{Features, Result, Tx};
 use moltkeeper_platforms::{Action, Locator, Name, Ref, Remark};
@@ -9,8 +9,9 @@ use super::entry_text::voted;
 use super::previews;
 use crate::checks::reach::mentioned_in;
 use crate::inbox::items;
-use crate::memory::history;
+use crate::memory::history::{self, Interest};
 use crate::memory::our_texts::{self, Context};
+use crate::memory::read_texts;
 use crate::people::forgetting;
 use crate::shown;
 use crate::tracking::{stats, writes};
@@ -20,6 +21,7 @@ pub(super) fn record(tx: &mut Tx, features: &Features, entry: &Entry) -> Result<
     let preview = previews::stored(tx, entry.id)?;
     if let Some(item) = &entry.action.extras().quote {
         context.quoted = remark(tx, features, entry, item, preview.quoted)?;
+        keep(tx, entry, item, context.quoted.as_ref(), Interest::Quoted)?;
     }
     // Only the first part of a chain counts as a post or a reply.
     if let Some(first) = entry.parts.first().filter(|_| entry.is_later_part()) {
@@ -36,6 +38,7 @@ pub(super) fn record(tx: &mut Tx, features: &Features, entry: &Entry) -> Result<
         }
         Action::Reply { to, .. } => {
             context.answered = remark(tx, features, entry, to, preview.target)?;
+            keep(tx, entry, to, context.answered.as_ref(), Interest::Answered)?;
             let answered = items::close(tx, platform, &to.id)?;
             context.answers = answered.as_ref().and_then(|item| item.history);
             history::amend(tx, context.answers, |text| text.session = text.session.or(entry.session))?;
@@ -76,12 +79,28 @@ fn remark(
         return Ok(Some(Remark { ours: true, title: ours.title, audience: ours.audience, ..remark }));
     }
     let in_inbox = items::find(tx, platform, &item.id)?.and_then(|(_, open)| open.remark());
-    let Some(remark) = in_inbox.or(previewed).or_else(|| shown::recent_on(features, platform).get(&item.id))
+    let recent = shown::recent_on(features, platform);
+    let Some(remark) = in_inbox.or(previewed).or_else(|| recent.get(&item.id).or(recent.answered(&item.id)))
     else {
         return Ok(None);
     };
     let is_forgotten = forgetting::covers(tx, platform, &remark.author, remark.at.unwrap_or_default())?;
     Ok((!is_forgotten).then_some(remark))
+}
+
+/// Adds the `item` that `entry` answers or quotes to the history, unless the inbox has done so.
+fn keep(
+    tx: &mut Tx,
+    entry: &Entry,
+    item: &Locator,
+    remark: Option<&Remark>,
+    interest: Interest,
+) -> Result<()> {
+    let platform = &entry.platform;
+    if items::addressed_us(tx, platform, &item.id)? || journal::is_ours(tx, platform, &item.id)? {
+        return Ok(());
+    }
+    read_texts::responded_to(tx, platform, item, remark, interest, entry.session)
 }
 
 fn reached(entry: &Entry, role: Role) -> impl Iterator<Item = &Name> {

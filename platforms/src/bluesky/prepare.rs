@@ -105,7 +105,9 @@ impl Bluesky {
                 let languages = languages.map_or(&[][..], |list| &list.items);
                 let mut record = self.post_record(call, action, languages, notified).await?;
                 record["reply"] = json!(ReplyRefs { root, parent });
-                Ok(aimed_at(post, &session.did, self.prepared_post(call, record).await?))
+                let mut prepared = self.prepared_post(call, record).await?;
+                prepared.people.target_is_withheld = self.reader(call).await?.withholds(&post).is_some();
+                Ok(aimed_at(post, &session.did, prepared))
             }
             Action::Vote { direction: Direction::Down, .. } => Err(Error::unsupported("downvotes")),
             Action::Vote { id, .. } => {

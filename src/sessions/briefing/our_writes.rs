@@ -148,11 +148,11 @@ async fn upvotes(reachable: &[&PlatformHandle], post: &OurPost) -> Option<u64> {
 /// answers. Canned replies and hidden authors' are left out.
 fn answered_since(tx: &Tx, number: u64, blocklist: &Blocklist) -> Result<Vec<(PlatformId, ItemId)>> {
     let mut answered = Vec::new();
-    for row in history::newest_first(tx).take(TEXTS_LOOKED_AT) {
-        let (later, text) = row?;
-        if later <= number {
-            break;
-        }
+    let newer =
+        history::newest_first(tx).take_while(|row| !matches!(row, Ok((later, _)) if *later <= number));
+    for row in newer.filter(|row| !matches!(row, Ok((_, text)) if text.read.is_some())).take(TEXTS_LOOKED_AT)
+    {
+        let (_, text) = row?;
         let is_hidden = text.is_hidden(blocklist);
         let Some(parent) = text.parent.filter(|_| !(text.ours || text.canned || is_hidden)) else { continue };
         let key = (text.platform, parent);

@@ -4,6 +4,7 @@ mod forgetting;
 mod meanwhile;
 mod people;
 mod promises;
+mod read;
 mod recall;
 
 use serde_json::{Value, json};
