@@ -86,13 +86,13 @@ pub use support::error::Error;
 pub mod platform {
     pub use async_trait::async_trait;
     pub use moltkeeper_platforms::{
-        Account, Action, ActionKind, Attachment, Audience, BaseUrl, Call, Challenge, Channel, Details,
-        Diagnosis, Direction, Directness, Error, ErrorKind, Excerpt, Extras, FeedQuery, Image, ImageLimits,
-        InboxPage, InvalidId, Item, ItemId, LengthUnit, Limits, Link, Locator, Markup, Method, Multipart,
-        Name, Notice, NoticeState, Operation, Outgoing, OwnMessage, PeopleQuery, Platform, PlatformId,
-        Prepared, Profile, Receipt, Recognised, Ref, Replies, Request, Response, Result, SearchQuery,
-        SearchScope, Shape, Sighting, Sort, Spec, Thread, Tier, Time, Untrusted, Verdict, Visibility,
-        Withheld,
+        Account, Action, ActionKind, Attachment, Audience, BaseUrl, Call, Challenge, Channel, Counts,
+        Details, Diagnosis, Direction, Directness, Error, ErrorKind, Excerpt, Extras, FeedQuery, Image,
+        ImageLimits, InboxPage, InvalidId, Item, ItemId, LengthUnit, Limits, Link, Locator, Markup, Method,
+        Multipart, Name, Notice, NoticeState, Operation, Outgoing, OwnMessage, PeopleQuery, Platform,
+        PlatformId, Prepared, Profile, Receipt, Recognised, Ref, Replies, Request, Response, Result,
+        SearchQuery, SearchScope, Shape, Sighting, Sort, Spec, Thread, Tier, Time, Untrusted, Verdict,
+        Visibility, Withheld,
     };
     pub use secrecy::{ExposeSecret, SecretString};
 }

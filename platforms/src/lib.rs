@@ -52,7 +52,7 @@ pub use ids::{InvalidId, ItemId, Locator, PlatformId, Recognised, Ref};
 pub use lost_writes::OtherWrites;
 pub use mastodon::{Mastodon, MastodonOptions};
 pub use model::{
-    Account, Channel, Directness, FeedQuery, InboxPage, Item, MAX_REPLY_DEPTH, Notice, NoticeState,
+    Account, Channel, Counts, Directness, FeedQuery, InboxPage, Item, MAX_REPLY_DEPTH, Notice, NoticeState,
     OwnMessage, PeopleQuery, Profile, Replies, SearchQuery, SearchScope, Sort, Thread, Tier, Visibility,
 };
 pub use moltbook::Moltbook;

@@ -50,6 +50,9 @@ pub struct Item {
     pub downvotes: u64,
     /// How many replies the platform says it has.
     pub replies: u64,
+    /// The counts that the platform gave. Set them with [`with_counts`](Self::with_counts), so that a count of
+    /// zero can be told from a missing one.
+    pub counts: Counts,
     /// Whether it is public.
     pub visibility: Visibility,
     /// Its pictures, links and quoted post, and more that is needed to understand it.
@@ -78,12 +81,40 @@ impl Item {
             upvotes: 0,
             downvotes: 0,
             replies: 0,
+            counts: Counts::default(),
             visibility: Visibility::Published,
             details: Details::default(),
             withheld: None,
             ours: None,
         }
     }
+
+    /// The item with these `counts`, which also give it its `upvotes` and `replies`.
+    #[must_use]
+    pub fn with_counts(self, counts: Counts) -> Self {
+        Self { upvotes: counts.upvotes.unwrap_or(0), replies: counts.replies.unwrap_or(0), counts, ..self }
+    }
+
+    /// The counts that are known. If a client has set only `upvotes` and `replies`, a zero there may be the
+    /// default, and so is taken for unknown.
+    #[doc(hidden)]
+    pub fn known_counts(&self) -> Counts {
+        let known = |given: Option<u64>, plain: u64| given.or((plain > 0).then_some(plain));
+        let Counts { replies, upvotes, reposts } = self.counts;
+        Counts { replies: known(replies, self.replies), upvotes: known(upvotes, self.upvotes), reposts }
+    }
+}
+
+/// How people have responded to an item. A count that the platform does not give is `None`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Counts {
+    /// On a forum every comment under it, and elsewhere the direct replies.
+    pub replies: Option<u64>,
+    /// Upvotes or likes.
+    pub upvotes: Option<u64>,
+    /// Reposts or boosts.
+    pub reposts: Option<u64>,
 }
 
 /// The replies under an item.

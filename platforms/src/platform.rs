@@ -4,9 +4,9 @@ use async_trait::async_trait;
 use secrecy::SecretString;
 
 use crate::{
-    Account, Action, Call, Channel, Error, FeedQuery, InboxPage, Item, ItemId, Locator, Name, NoticeState,
-    Outgoing, PeopleQuery, Prepared, Profile, Receipt, Recognised, Replies, Result, SearchQuery, Sighting,
-    Spec, Thread, Verdict,
+    Account, Action, Call, Channel, Counts, Error, FeedQuery, InboxPage, Item, ItemId, Locator, Name,
+    NoticeState, Outgoing, PeopleQuery, Prepared, Profile, Receipt, Recognised, Replies, Result, SearchQuery,
+    Sighting, Spec, Thread, Verdict,
 };
 
 /// A site that the agent takes part in.
@@ -89,6 +89,14 @@ pub trait Platform: Send + Sync + 'static {
     /// Without it, moltkeeper reads the items' threads, a few at a time.
     async fn review(&self, _call: &Call, _items: &[Locator]) -> Result<Vec<(ItemId, NoticeState)>> {
         Err(Error::unsupported("a review of the inbox"))
+    }
+
+    /// How people have responded to each of `posts`, which are ours and at most 25. Leave out any that you cannot
+    /// find.
+    ///
+    /// Implement this only if many posts cost one request. Without it, moltkeeper reads each [`item`](Self::item).
+    async fn counts(&self, _call: &Call, _posts: &[Locator]) -> Result<Vec<(ItemId, Counts)>> {
+        Err(Error::unsupported("counting for many posts at once"))
     }
 
     /// Items that match a text.

@@ -212,6 +212,7 @@ pub(crate) fn remember(tx: &mut Tx, platform: &PlatformId, item: &mut InboxItem)
         edited: false,
         details,
         read: None,
+        earnings: Default::default(),
     };
     item.history = Some(history::add(tx, &text)?);
     Ok(())

@@ -6,6 +6,7 @@ use moltkeeper_platforms::{Audience, Locator, Name, PlatformId, Ref, Sighting, T
 use serde::Serialize;
 use url::Url;
 
+use super::earnings::Earned;
 use super::history::{self, PAGE_TEXTS, PastText};
 use super::index;
 use super::our_texts::{self, EXCERPT_CHARS};
@@ -64,6 +65,8 @@ pub(crate) struct Text {
     pub(crate) hidden: Option<BlockKind>,
     /// Whether the operator has ordered its deletion, and that has not gone through yet.
     pub(crate) takedown_under_way: bool,
+    /// What it has earned, if it is a post of ours and that is known.
+    pub(crate) earned: Option<Earned>,
     /// The rest of its chain, if the filter joins chains.
     #[serde(skip)]
     pub(crate) later_parts: Vec<Text>,
@@ -197,6 +200,7 @@ impl Reader {
             audience: past.audience,
             edited: past.edited,
             continues: past.continues,
+            earned: past.earnings.earned,
             content_warning,
             attachments,
             later_parts: Vec::new(),

@@ -8,6 +8,7 @@ use moltkeeper_actors::{Erasure, Result, Table, Tx};
 use moltkeeper_platforms::{Audience, Details, ItemId, Locator, Name, PlatformId, Time, Untrusted, later};
 use serde::{Deserialize, Serialize};
 
+use super::earnings::Earnings;
 use crate::details::quotations;
 use crate::people::blocklist::Blocklist;
 use crate::people::directory::PersonId;
@@ -83,6 +84,9 @@ pub(crate) struct PastText {
     /// Set if it is someone else's text that was not said to us.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) read: Option<Read>,
+    /// What it has earned, if it is a post of ours.
+    #[serde(default, skip_serializing_if = "Earnings::is_empty")]
+    pub(crate) earnings: Earnings,
 }
 
 /// Why and since when the history has a text that was not said to us.
@@ -111,6 +115,11 @@ impl PastText {
     /// Whether it is kept only because the agent opened its thread.
     pub(super) fn was_only_opened(&self) -> bool {
         self.read.is_some_and(|read| read.interest == Interest::Opened)
+    }
+
+    /// Whether it has the present words of a post of ours that is not a direct message.
+    pub(crate) fn can_earn(&self) -> bool {
+        self.ours && self.parent.is_none() && !self.edited && self.audience != Audience::Direct
     }
 
     /// Its title and its text, as they are searched.
@@ -165,7 +174,7 @@ fn put(tx: &mut Tx, number: u64, text: &PastText) -> Result<()> {
     tx.put(&HISTORY, &number, text)
 }
 
-/// Changes the marks or the session of the text `number`, if it is still kept.
+/// Changes the marks, the earnings or the session of the text `number`, if it is still kept.
 pub(crate) fn amend(tx: &mut Tx, number: Option<u64>, change: impl FnOnce(&mut PastText)) -> Result<()> {
     let Some(number) = number else { return Ok(()) };
     let Some(old) = tx.get(&HISTORY, &number)? else { return Ok(()) };

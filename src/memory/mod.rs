@@ -1,12 +1,15 @@
 //! What the agent remembers: every text said by it or to it, and the follow-ups that it has left itself.
 //!
 //! `history` stores the texts, `our_texts` adds ours as they are published, and `read_texts` those that the agent
-//! answered or opened without having been addressed. `index` is the search index
-//! over them, which `recall` uses for the agent, and `selection` for the lists that `browse` makes for the operator.
-//! `acquaintance` sums up our past with one person, and `follow_ups` keeps what is left to do.
+//! answered or opened without having been addressed. `earnings` is what a post of ours has earned, which `counting`
+//! learns from its platform. `index` is the search index over the texts, which `recall` uses for the agent, and
+//! `selection` for the lists that `browse` makes for the operator. `acquaintance` sums up our past with one person,
+//! and `follow_ups` keeps what is left to do.
 
 pub(crate) mod acquaintance;
 pub(crate) mod browse;
+pub(crate) mod counting;
+pub(crate) mod earnings;
 pub(crate) mod follow_ups;
 pub(crate) mod history;
 pub(crate) mod index;
@@ -43,6 +46,6 @@ impl Feature for Memory {
     }
 
     fn jobs(&self, _: &Features) -> Vec<BackgroundJob> {
-        vec![BackgroundJob::new("index", |ctx| index::keep_up(ctx.state))]
+        vec![BackgroundJob::new("index", |ctx| index::keep_up(ctx.state)), counting::job()]
     }
 }

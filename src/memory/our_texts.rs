@@ -32,6 +32,16 @@ pub(crate) fn find(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<Option
     Ok(number_of(tx, platform, id)?.map(|number| history::get(tx, number)).transpose()?.flatten())
 }
 
+/// Changes the record that has the present words of our item `id`, while the history has it.
+pub(super) fn amend(
+    tx: &mut Tx,
+    platform: &PlatformId,
+    id: &ItemId,
+    change: impl FnOnce(&mut PastText),
+) -> Result<()> {
+    history::amend(tx, number_of(tx, platform, id)?, change)
+}
+
 fn number_of(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<Option<u64>> {
     tx.get(&NUMBERS, &(platform.clone(), id.clone()))
 }
@@ -103,7 +113,13 @@ pub(crate) fn remember(tx: &mut Tx, entry: &Entry, context: Context) -> Result<(
         continues: entry.is_later_part(),
         edited: false,
         read: None,
+        earnings: Default::default(),
     };
+    if let Some((parent, id)) = text.parent.as_ref().zip(id).filter(|_| !entry.in_forum) {
+        amend(tx, platform, parent, |post| {
+            post.earnings.own_replies.extend(post.can_earn().then(|| id.clone()))
+        })?;
+    }
     let number = history::add(tx, &text)?;
     id.map_or(Ok(()), |id| link(tx, platform, id, number))
 }
@@ -136,15 +152,13 @@ fn excerpt(item: Locator, remark: Option<&Remark>) -> Box<Excerpt> {
 pub(super) fn changed(tx: &mut Tx, entry: &Entry) -> Result<()> {
     let platform = &entry.platform;
     match &entry.action {
-        Action::Delete { target, .. } => {
-            history::amend(tx, number_of(tx, platform, &target.id)?, |text| text.deleted = true)
-        }
+        Action::Delete { target, .. } => amend(tx, platform, &target.id, |text| text.deleted = true),
         Action::Edit { target, text, .. } => {
             let Some(old) = find(tx, platform, &target.id)?.filter(|old| old.text.raw() != text) else {
                 return Ok(());
             };
-            history::amend(tx, number_of(tx, platform, &target.id)?, |old| {
-                (old.deleted, old.edited) = (true, true)
+            amend(tx, platform, &target.id, |old| {
+                (old.deleted, old.edited, old.earnings) = (true, true, Default::default())
             })?;
             let number =
                 history::add(tx, &PastText { text: Untrusted::new(text), session: entry.session, ..old })?;

@@ -126,6 +126,7 @@ fn past_text(
         continues: false,
         edited: false,
         details: Details::default(),
+        earnings: Default::default(),
         read: Some(Read { interest, at: tx.now() }),
     }))
 }

@@ -1,12 +1,14 @@
 //! The agent's search of the history. It reads only the store, and asks no platform.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use moltkeeper_actors::{Failure, Result, State};
 use moltkeeper_platforms::{Audience, Name, PlatformId, Ref, Time, Untrusted};
 use serde::Serialize;
 
-use super::history::{HISTORY, PastText, Read};
+use super::earnings::Earned;
+use super::history::{self, HISTORY, PAGE_TEXTS, PastText, Read};
 use super::index::{self, Search};
 use super::terms::{self, Word};
 use crate::people::blocklist::Blocklist;
@@ -28,12 +30,27 @@ pub(crate) struct Question {
     pub(crate) finds_opened: bool,
 }
 
+impl Question {
+    fn into_search(self) -> Result<Search> {
+        let words = self.query.as_deref().map(query_words).transpose()?.unwrap_or_default();
+        Ok(Search {
+            words,
+            person: self.person,
+            platform: self.platform,
+            since: self.since,
+            ..Search::default()
+        })
+    }
+}
+
 /// One page of what was found.
 pub(crate) struct Recollection {
     pub(crate) items: Vec<RecalledText>,
     pub(crate) more: bool,
     /// How many of the latest texts are not indexed yet, and so were not searched.
     pub(crate) unsearched: u64,
+    /// How many posts that match were left out of a ranking, because what they earned is not known.
+    pub(crate) uncounted: usize,
 }
 
 /// A text from the history, as results show it. Its JSON fields are public, and have to stay compatible.
@@ -60,6 +77,8 @@ pub(crate) struct RecalledText {
     pub(crate) edited: bool,
     /// What the agent did with it and when, if it was not said to the agent.
     pub(crate) read: Option<Read>,
+    /// What it has earned, if it is a post of ours and that is known.
+    pub(crate) earned: Option<Earned>,
     /// The text from the place that matches best.
     #[serde(skip)]
     pub(crate) excerpt: Untrusted,
@@ -69,18 +88,12 @@ pub(crate) struct RecalledText {
 pub(crate) async fn find(
     state: &State,
     blocklist: &Blocklist,
-    Question { query, person, platform, since, finds_opened }: Question,
+    question: Question,
     offset: usize,
     limit: usize,
 ) -> Result<Recollection> {
-    let search = Search {
-        words: query.as_deref().map(query_words).transpose()?.unwrap_or_default(),
-        person,
-        platform,
-        since,
-        ..Search::default()
-    };
-    let blocklist = blocklist.clone();
+    let (finds_opened, blocklist) = (question.finds_opened, blocklist.clone());
+    let search = question.into_search()?;
     index::catch_up(state).await?;
     let found = state.read(move |tx| {
         let texts = index::search(tx, &search)?.filter_map(|number| tx.get(&HISTORY, &number).transpose());
@@ -92,7 +105,53 @@ pub(crate) async fn find(
             .take(limit)
             .map(|text| Ok(RecalledText::new(text?, &search.words)))
             .collect::<Result<_>>()?;
-        Ok(Recollection { items, more: texts.next().is_some(), unsearched: index::backlog(tx)? })
+        Ok(Recollection {
+            items,
+            more: texts.next().is_some(),
+            unsearched: index::backlog(tx)?,
+            uncounted: 0,
+        })
+    });
+    found.await
+}
+
+/// As [`find`], for our standing posts on `platforms`. Those that earned the most come first, and among equals the
+/// newest.
+pub(crate) async fn best_posts(
+    state: &State,
+    platforms: HashSet<PlatformId>,
+    question: Question,
+    offset: usize,
+    limit: usize,
+) -> Result<Recollection> {
+    let search = Search { ours: Some(true), ..question.into_search()? };
+    index::catch_up(state).await?;
+    let matching = state.read(move |tx| {
+        let posts = platforms.iter().flat_map(|platform| history::our_posts(tx, platform));
+        let posts = posts.collect::<Result<HashSet<_>>>()?;
+        let numbers = Vec::from_iter(index::search(tx, &search)?.filter(|number| posts.contains(number)));
+        Ok((numbers, search.words))
+    });
+    let ((numbers, words), mut ranks) = (matching.await?, Vec::new());
+    for page in numbers.chunks(PAGE_TEXTS).map(<[u64]>::to_vec) {
+        let read = state.read(move |tx| {
+            for number in page {
+                let post = history::get(tx, number)?.filter(|post| post.can_earn() && !post.deleted);
+                let total = |post: &PastText| post.earnings.earned.map(|earned| earned.responses.total());
+                ranks.extend(post.map(|post| (total(&post), post.at, number)));
+            }
+            Ok(ranks)
+        });
+        ranks = read.await?;
+    }
+    let uncounted = ranks.extract_if(.., |(total, ..)| total.is_none()).count();
+    ranks.sort_unstable_by_key(|rank| Reverse(*rank));
+    let found = state.read(move |tx| {
+        let page = ranks.iter().skip(offset).take(limit);
+        let posts = page.filter_map(|(.., number)| history::get(tx, *number).transpose());
+        let items = posts.map(|post| Ok(RecalledText::new(post?, &words))).collect::<Result<_>>()?;
+        let more = ranks.len() > offset.saturating_add(limit);
+        Ok(Recollection { items, more, unsearched: index::backlog(tx)?, uncounted })
     });
     found.await
 }
@@ -140,6 +199,7 @@ impl RecalledText {
             audience: past.audience,
             canned: past.canned,
             read: past.read,
+            earned: past.earnings.earned,
         }
     }
 }
@@ -159,7 +219,7 @@ fn excerpt(text: &str, wanted: &[Word]) -> Untrusted {
         let terms = terms::terms(&text[*start..].chars().take(EXCERPT_CHARS - 1).collect::<String>());
         wanted.iter().flat_map(|word| &word.terms).filter(|term| terms.contains(term)).count()
     };
-    match starts.filter(|_| !wanted.is_empty()).min_by_key(|start| std::cmp::Reverse(matches(start))) {
+    match starts.filter(|_| !wanted.is_empty()).min_by_key(|start| Reverse(matches(start))) {
         Some(start) if start > 0 => Untrusted::new(format!("…{}", &text[start..])),
         _ => Untrusted::new(text),
     }

@@ -2,15 +2,16 @@
 
 use chrono::TimeDelta;
 use moltkeeper_actors::{Answer, Ctx, Effect, Failure, Result, Tool};
-use moltkeeper_platforms::{Name, PlatformId, Time, span};
+use moltkeeper_platforms::{Name, PlatformId, Shape, Time, span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::acquaintance::{Acquaintance, as_typed};
+use super::earnings::{Earned, platforms_with_posts};
 use super::follow_ups::{self, OpenFollowUp};
 use super::history::{Interest, Read};
 use super::note_tool::follow_up_line;
-use super::recall::{self, EXCERPT_CHARS, Question, RecalledText};
+use super::recall::{self, EXCERPT_CHARS, Question, RecalledText, Recollection};
 use crate::people::{WithBlocklist, accounts};
 use crate::render::page::TextPage;
 use crate::render::words::{counted, privacy};
@@ -23,7 +24,13 @@ const LAST_SAID_CHARS: usize = 60;
 pub(crate) fn tools() -> Vec<Tool> {
     let description = "Search what you said, were told or opened.";
     let rare = &["platform", "offset", "follow_ups"];
-    vec![tool("engage_recall", Effect::ReadsLocal, description, run).unlisted_when_lean(rare)]
+    vec![
+        tool("engage_recall", Effect::ReadsLocal, description, run)
+            .fitted(|tool, platforms| {
+                tool.keep_if("best", platforms.iter().any(|platform| platform.shape != Shape::Stream));
+            })
+            .unlisted_when_lean(rare),
+    ]
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -32,6 +39,8 @@ struct Arguments {
     person: Option<String>,
     platform: Option<String>,
     since_days: Option<f64>,
+    /// Your posts, by what they earned
+    best: Option<bool>,
     offset: Option<usize>,
     /// List all open follow-ups instead
     follow_ups: Option<bool>,
@@ -46,6 +55,8 @@ struct RecallPage {
     follow_ups: Vec<OpenFollowUp>,
     next_offset: Option<usize>,
     unsearched: u64,
+    /// With `best`, how many posts are left out because what they earned is not known.
+    uncounted: usize,
 }
 
 #[derive(Serialize)]
@@ -76,7 +87,14 @@ async fn run(ctx: Ctx, view: View, args: Arguments) -> Result<Answer> {
         since: args.since_days.map(|days| days_before(now, days)).transpose()?,
         finds_opened: true,
     };
-    let found = recall::find(&ctx.state, ctx.blocklist(), question, offset, PAGE).await?;
+    let ranks = args.best == Some(true);
+    let found = match ranks {
+        true => {
+            recall::best_posts(&ctx.state, platforms_with_posts(&ctx.platforms), question, offset, PAGE)
+                .await?
+        }
+        false => recall::find(&ctx.state, ctx.blocklist(), question, offset, PAGE).await?,
+    };
 
     let (mut page, mut known) = (TextPage::new(), Vec::new());
     if let Some(person) = person.filter(|_| offset == 0) {
@@ -86,8 +104,9 @@ async fn run(ctx: Ctx, view: View, args: Arguments) -> Result<Answer> {
             in_full(known, &mut page, now);
         }
     }
-    if found.items.is_empty() {
+    if found.items.is_empty() && (offset > 0 || found.uncounted == 0) {
         page.line(match offset {
+            0 if ranks => "No post of yours matches.",
             0 if asks_only_for_words => {
                 "Nothing in the history matches. For what someone said, pass their name as person."
             }
@@ -98,6 +117,12 @@ async fn run(ctx: Ctx, view: View, args: Arguments) -> Result<Answer> {
     found.items.iter().for_each(|text| page.line(line(text, &view)));
     let next_offset = found.more.then(|| offset.saturating_add(found.items.len()));
     next_offset.inspect(|next| page.line(format!("More follows: call again with offset={next}.")));
+    if found.uncounted > 0 && offset == 0 {
+        page.line(format!(
+            "Not ranked, for lack of counts: {}. A post is first counted an hour after it goes out.",
+            counted(found.uncounted, "post")
+        ));
+    }
     if args.query.as_deref().is_some_and(recall::is_cut) {
         page.line("Only the start of that query was looked for.");
     }
@@ -107,8 +132,11 @@ async fn run(ctx: Ctx, view: View, args: Arguments) -> Result<Answer> {
             counted(found.unsearched, "text")
         ));
     }
-    let (items, unsearched) = (found.items, found.unsearched);
-    view.answer(page.finish(), &RecallPage { known, items, next_offset, unsearched, ..RecallPage::default() })
+    let Recollection { items, unsearched, uncounted, .. } = found;
+    view.answer(
+        page.finish(),
+        &RecallPage { known, items, next_offset, unsearched, uncounted, ..RecallPage::default() },
+    )
 }
 
 fn days_before(now: Time, days: f64) -> Result<Time> {
@@ -160,6 +188,9 @@ pub(crate) fn line(past: &RecalledText, view: &View) -> String {
     ];
     let marks: Vec<String> = marks.into_iter().flatten().collect();
     words.extend((!marks.is_empty()).then(|| format!("({})", marks.join(", "))));
+    words.extend(past.earned.map(|Earned { responses, counted_at }| {
+        format!("(earned {responses}, as of {} ago)", span(counted_at, view.now()))
+    }));
     let title = past.title.as_ref().map(|title| title.line(TITLE_CHARS));
     let text = (!past.text.is_blank() || title.is_none()).then(|| past.excerpt.line(EXCERPT_CHARS));
     format!("{}: {}", words.join(" "), title.into_iter().chain(text).collect::<Vec<_>>().join(" "))

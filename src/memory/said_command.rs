@@ -110,7 +110,9 @@ fn paragraph(item: &Text, zone: &Zone) -> String {
     let warning =
         item.content_warning.iter().map(|warning| format!("content warning {}", warning.line(DETAIL_CHARS)));
     let lines = names.into_iter().flatten().chain(warning).chain(words.map(|words| words.show(usize::MAX)));
-    for line in lines.chain(attachments(&item.attachments, DETAIL_CHARS)) {
+    let earned =
+        item.earned.map(|one| format!("earned {}, as of {}", one.responses, zone.minute(one.counted_at)));
+    for line in lines.chain(attachments(&item.attachments, DETAIL_CHARS)).chain(earned) {
         let _ = write!(text, "\n  {}", line.replace('\n', "\n  "));
     }
     text

@@ -9,6 +9,7 @@ use moltkeeper_platforms::{
     Shape, Thread, Untrusted,
 };
 
+use crate::memory::counting;
 use crate::people::WithBlocklist;
 use crate::people::accounts::{account_on, note_names};
 use crate::privacy::messages::PrivateText;
@@ -175,6 +176,7 @@ fn listing(platform: &PlatformHandle, mut items: Vec<Item>) -> Listing {
 
 fn masked(platform: &PlatformHandle, mut post: Item) -> Item {
     note_read(platform, [&post]);
+    counting::note_read(platform, &post);
     if is_blocked(platform, &post.author) {
         (post.text, post.title, post.url) = (Untrusted::default(), None, None);
     }

@@ -13,6 +13,7 @@ pub(crate) mod events;
 pub(crate) mod figures;
 pub(crate) mod report;
 pub(crate) mod report_command;
+pub(crate) mod report_posts;
 pub(crate) mod status_command;
 pub(crate) mod verdict;
 

@@ -10,8 +10,10 @@ use moltkeeper_actors::{Ctx, Result, Tx};
 use moltkeeper_platforms::{ActionKind, Name, PlatformId, Sighting, Time};
 use serde::Serialize;
 
+use super::report_posts::Posts;
 use crate::budget::spending::Spent;
 use crate::inbox::items::{self, InboxList};
+use crate::memory::earnings::platforms_with_posts;
 use crate::memory::history::{self, PastText};
 use crate::memory::selection::{Filter, Selection, Side, Sort};
 use crate::memory::{index, our_texts};
@@ -36,6 +38,7 @@ pub(crate) struct Report {
     pub(crate) outlasts_records: bool,
     pub(crate) said: Said,
     pub(crate) earned: Earned,
+    pub(crate) posts: Posts,
     pub(crate) trouble: Trouble,
     pub(crate) waits: Waits,
     pub(crate) sessions: Sessions,
@@ -157,14 +160,15 @@ impl Report {
     pub(crate) async fn gather(ctx: &Ctx, since: Time, earlier: Time) -> Result<Self> {
         let (state, blocklist, spent) =
             (&ctx.state, ctx.blocklist().clone(), Spent::since(ctx, since).await?);
+        let with_posts = platforms_with_posts(&ctx.platforms);
         index::catch_up(state).await?;
         let report = state.read(move |tx| {
             let outlasts_records = (tx.now() - since).num_days() > JOURNAL_DAYS.min(KEPT_DAYS.into());
             let mut report = Self { since, until: tx.now(), outlasts_records, spent, ..Self::default() };
-            report.count_texts(tx, &blocklist, None)?;
+            report.count_texts(tx, &blocklist, &with_posts, None)?;
             if earlier < since && (since - earlier).num_days() <= COMPARED_DAYS {
                 let mut before = Self { since: earlier, ..Self::default() };
-                before.count_texts(tx, &blocklist, Some(since))?;
+                before.count_texts(tx, &blocklist, &with_posts, Some(since))?;
                 let (said, real) = (before.said.posts + before.said.replies, before.earned.real);
                 report.earlier = Some(Earlier { since: earlier, said, real });
             }
@@ -173,10 +177,18 @@ impl Report {
             report.count_waiting(tx, &blocklist)?;
             Ok(report)
         });
-        report.await
+        let mut report = report.await?;
+        report.posts.link(&ctx.platforms);
+        Ok(report)
     }
 
-    fn count_texts(&mut self, tx: &Tx, blocklist: &Blocklist, before: Option<Time>) -> Result<()> {
+    fn count_texts(
+        &mut self,
+        tx: &Tx,
+        blocklist: &Blocklist,
+        with_posts: &HashSet<PlatformId>,
+        before: Option<Time>,
+    ) -> Result<()> {
         let (mut answered, mut heard, mut waits) = (Tally::default(), Tally::default(), Vec::new());
         let filter = Filter { side: Side::Both, since: Some(self.since), before, ..Filter::default() };
         let mut selection = Selection::new(tx, blocklist.clone(), true, filter)?;
@@ -190,6 +202,9 @@ impl Report {
                     *if text.parent.is_some() { &mut self.said.replies } else { &mut self.said.posts } += 1;
                     *self.said.by_platform.entry(text.platform.clone()).or_default() += 1;
                     answered.count(&text);
+                    if text.can_earn() && with_posts.contains(&text.platform) {
+                        self.posts.count(&text);
+                    }
                     let theirs = text.answers.map(|number| history::get(tx, number)).transpose()?.flatten();
                     waits.extend(theirs.map(|theirs| (text.at - theirs.at).num_seconds().max(0)));
                 }

@@ -2,11 +2,12 @@
 
 use chrono::TimeDelta;
 use moltkeeper_actors::{Answer, Ctx, Result};
-use moltkeeper_platforms::Time;
+use moltkeeper_platforms::{Time, Zone};
 
 use super::report::{Earned, Partner, Report, Said, Sessions, Trouble, Waits};
+use super::report_posts::{Post, Posts};
 use crate::render::View;
-use crate::render::words::{counted, length, listed};
+use crate::render::words::{counted, length, listed, privacy};
 use crate::support::typed_time::TypedTime;
 
 pub(crate) const EXAMPLES: &str = "\
@@ -14,13 +15,20 @@ Examples:
   moltkeeper report
   moltkeeper report --since 2027-01-01 --json";
 
+const TITLE_CHARS: usize = 100;
+
 pub(crate) async fn run(ctx: &Ctx, view: &View, since: TypedTime) -> Result<Answer> {
     let (now, zone) = (view.now(), view.zone());
     let since = since.back_from(now, zone)?;
     let earlier = since.checked_sub_signed(now - since).unwrap_or(Time::MIN_UTC);
     let report = Report::gather(ctx, since, earlier).await?;
     let mut text = format!("From {} to {}", zone.minute(report.since), zone.minute(report.until));
-    text.extend(parts(&report).map(|(title, lines)| format!("\n\n{title}\n  {}", lines.join("\n  "))));
+    let mut parts = Vec::from(parts(&report));
+    if let Some((title, mut lines)) = what_worked(&report.posts) {
+        lines.extend(report.posts.best.iter().flat_map(|post| best_post(post, report.until, zone)));
+        parts.insert(2, (title, lines));
+    }
+    text.extend(parts.into_iter().map(|(title, lines)| format!("\n\n{title}\n  {}", lines.join("\n  "))));
     view.answer(text, &report)
 }
 
@@ -44,6 +52,43 @@ pub(crate) fn parts(report: &Report) -> [(&'static str, Vec<String>); 5] {
         ("What was flagged or refused", trouble(&report.trouble)),
         ("How long replies waited", waits(&report.waits, report.until)),
         ("How much the sessions read", reading),
+    ]
+}
+
+/// The title and sentences of the part on posts, unless there were none. The best posts follow them.
+pub(crate) fn what_worked(posts: &Posts) -> Option<(&'static str, Vec<String>)> {
+    let mut lines = Vec::new();
+    lines.extend((posts.counted > 0).then(|| {
+        format!(
+            "By the platforms' latest counts, {} earned {}.",
+            counted(posts.counted, "post"),
+            posts.earned
+        )
+    }));
+    lines.extend(
+        posts.earned.replies.filter(|replies| *replies > 0).map(|_| {
+            "Those replies include canned ones and blocked authors', but not the agent's own.".into()
+        }),
+    );
+    lines.extend(
+        (posts.uncounted > 0)
+            .then(|| format!("There are no counts for {}.", counted(posts.uncounted, "post"))),
+    );
+    (!lines.is_empty()).then_some(("What worked", lines))
+}
+
+/// What `post` earned, and how old those figures are.
+pub(crate) fn earnings(post: &Post, now: Time) -> String {
+    format!("{}, as of {} ago", post.earned.responses, length(now - post.earned.counted_at))
+}
+
+fn best_post(post: &Post, now: Time, zone: &Zone) -> [String; 3] {
+    let mark = privacy(post.audience).map(|mark| format!(", {mark}")).unwrap_or_default();
+    let place = post.url.as_ref().map_or_else(|| post.r#ref.to_string(), ToString::to_string);
+    [
+        format!("- {}, {}{mark}: {}", zone.minute(post.created_at), post.r#ref.platform, earnings(post, now)),
+        format!("  {}", post.title.line(TITLE_CHARS)),
+        format!("  {place}"),
     ]
 }
 

@@ -5,6 +5,7 @@ import './bluesky/writing.mjs';
 import './bluesky/rich.mjs';
 import './bluesky/reading.mjs';
 import './bluesky/inbox.mjs';
+import './bluesky/memory.mjs';
 import './bluesky/conduct.mjs';
 import './bluesky/operator.mjs';
 import './bluesky/restraints.mjs';

@@ -100,6 +100,20 @@ describe('the built-in client', () => {
     assert.doesNotMatch(inbox, TAG);
   });
 
+  test('a post has earned what snac counts', async () => {
+    const ref = await post('The slipway has been resurfaced.', { audience: 'public' });
+    const { id } = await onlyCopyOf('slipway has been resurfaced');
+    for (const user of [alice, bob]) await user.send('POST', `/v1/statuses/${id}/favourite`);
+    await bob.send('POST', `/v1/statuses/${id}/reblog`);
+    await eventually(async () => {
+      const status = await us.get(`/v1/statuses/${id}`);
+      assert.deepEqual([status.replies_count, status.favourites_count, status.reblogs_count], [0, 2, 1]);
+    });
+    await agent.call('engage_thread', { ref });
+    const [{ ref: best, earned }] = (await agent.data('engage_recall', { best: true })).items;
+    assert.deepEqual([best, earned.replies, earned.likes, earned.reposts], [ref, 0, 2, 1]);
+  });
+
   test('feeds, a search, a thread and profiles can be read', async () => {
     const feed = (args) => agent.call('engage_feed', { platform, limit: 50, ...args });
     await us.post('Written from another client.', { visibility: 'unlisted' });

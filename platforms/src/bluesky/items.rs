@@ -8,10 +8,10 @@ use super::moderation::{Reader, warnings};
 use super::uri::{AtUri, belongs_to};
 use super::wire::{Actor, Node, Post, PostThread};
 use super::{ANCESTORS, embeds};
-use crate::lenient::{List, decode, each};
+use crate::lenient::{List, Number, decode, each};
 use crate::{
-    Attachment, Details, Excerpt, Item, ItemId, Locator, MAX_REPLY_DEPTH, Remark, Replies, Result, Thread,
-    Untrusted, Withheld,
+    Attachment, Counts, Details, Excerpt, Item, ItemId, Locator, MAX_REPLY_DEPTH, Remark, Replies, Result,
+    Thread, Untrusted, Withheld,
 };
 
 /// The author and text of `post`, even if moderation hides the post. A request that the agent stop has to be
@@ -22,6 +22,12 @@ pub(super) fn remark(post: &Post) -> Remark {
     let parent = post.reply().map(|reply| reply.parent.uri.clone());
     (&Item { created_at: post.time(), parent, ..Item::new(Locator::top(post.uri.clone()), author, text) })
         .into()
+}
+
+pub(super) fn counts(post: &Post) -> Counts {
+    let [replies, upvotes, reposts] =
+        [post.reply_count, post.like_count, post.repost_count].map(|count| count.map(Number::count));
+    Counts { replies, upvotes, reposts }
 }
 
 impl Reader<'_> {
@@ -50,9 +56,8 @@ impl Reader<'_> {
             withheld,
             created_at: post.time(),
             parent: post.reply().map(|reply| reply.parent.uri.clone()),
-            upvotes: post.like_count.unwrap_or_default().count(),
-            replies: post.reply_count.unwrap_or_default().count(),
             ..Item::new(Locator::top(post.uri.clone()), author, Untrusted::default())
+                .with_counts(counts(post))
         };
         let Some(record) = post.record.as_ref().filter(|_| withheld.is_none()) else { return bare };
 

@@ -34,9 +34,9 @@ pub use self::moderation::BlueskyOptions;
 use self::uri::AtUri;
 use crate::writes::check_text_only;
 use crate::{
-    Account, Action, BaseUrl, Call, Direction, Error, FeedQuery, ImageLimits, InboxPage, Item, ItemId,
-    LengthUnit, Limits, Locator, Name, NoticeState, Operation, Outgoing, PeopleQuery, Platform, PlatformId,
-    Prepared, Profile, Receipt, Recognised, Replies, Result, SearchQuery, Shape, Spec, Thread,
+    Account, Action, BaseUrl, Call, Counts, Direction, Error, FeedQuery, ImageLimits, InboxPage, Item,
+    ItemId, LengthUnit, Limits, Locator, Name, NoticeState, Operation, Outgoing, PeopleQuery, Platform,
+    PlatformId, Prepared, Profile, Receipt, Recognised, Replies, Result, SearchQuery, Shape, Spec, Thread,
 };
 
 const LOGIN_SETTINGS: &str = "BLUESKY_IDENTIFIER with BLUESKY_PASSWORD";
@@ -182,6 +182,11 @@ impl Platform for Bluesky {
 
     async fn review(&self, call: &Call, items: &[Locator]) -> Result<Vec<(ItemId, NoticeState)>> {
         self.notice_states(call, items).await
+    }
+
+    async fn counts(&self, call: &Call, posts: &[Locator]) -> Result<Vec<(ItemId, Counts)>> {
+        let found = self.posts(call, &Vec::from_iter(posts.iter().map(|post| post.id.as_str()))).await?;
+        Ok(found.iter().map(|post| (post.uri.clone(), items::counts(post))).collect())
     }
 
     async fn search(&self, call: &Call, query: &SearchQuery) -> Result<Vec<Item>> {

@@ -171,6 +171,7 @@ pub(super) struct Post {
     pub(super) indexed_at: Option<Stamp>,
     pub(super) like_count: Option<Number>,
     pub(super) reply_count: Option<Number>,
+    pub(super) repost_count: Option<Number>,
     pub(super) viewer: Option<PostViewer>,
     pub(super) labels: Option<List<Label>>,
     /// The AppView's view of what the record embeds. A notification has none.
@@ -226,6 +227,7 @@ impl Post {
             indexed_at: None,
             like_count: None,
             reply_count: None,
+            repost_count: None,
             viewer: None,
             embed: None,
             threadgate: None,

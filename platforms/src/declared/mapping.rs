@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::Declared;
 use super::declaration::{Declaration, Field, Fields};
-use crate::{Audience, Channel, Error, Item, ItemId, Locator, Name, Result, Time, Untrusted};
+use crate::{Audience, Channel, Counts, Error, Item, ItemId, Locator, Name, Result, Time, Untrusted};
 
 pub(super) const ITEM_LISTS: &[&str] = &["", "posts", "threads", "messages", "articles", "results", "items"];
 pub(super) const NOTICE_LISTS: &[&str] = &["", "notifications", "mentions", "results", "items"];
@@ -175,11 +175,10 @@ impl Declared {
         item.channel = text(Field::Channel).map(Name::new);
         item.created_at = fields.created_at(raw);
         item.parent = fields.id(raw, Field::Parent);
-        item.upvotes = fields.count(raw, Field::Upvotes).unwrap_or(0);
-        item.replies = fields.count(raw, Field::ReplyCount).unwrap_or(0);
         item.details.content_warning = text(Field::ContentWarning).map(Untrusted::new);
         item.details.audience = self.declaration.audience(raw);
-        Some(item)
+        let [replies, upvotes] = [Field::ReplyCount, Field::Upvotes].map(|field| fields.count(raw, field));
+        Some(item.with_counts(Counts { replies, upvotes, reposts: None }))
     }
 }
 

@@ -5,7 +5,7 @@ use super::moderation::{HidingRules, without_words};
 use super::wire::{Status, WireAccount};
 use crate::ids::web_address;
 use crate::lenient::{Number, Text, each, filled};
-use crate::{Attachment, Call, Details, Excerpt, Item, Locator, Name, Profile, Untrusted, html};
+use crate::{Attachment, Call, Counts, Details, Excerpt, Item, Locator, Name, Profile, Untrusted, html};
 
 /// `item` as something that another answers or quotes.
 pub(super) fn excerpt(call: &Call, item: Item) -> Excerpt {
@@ -85,8 +85,6 @@ impl Mastodon {
         Item {
             created_at: status.created_at.map(|stamp| stamp.0),
             parent: status.in_reply_to_id.clone().map(|parent| parent.0),
-            upvotes: status.favourites_count.unwrap_or_default().count(),
-            replies: status.replies_count.unwrap_or_default().count(),
             details: Details {
                 attachments: media.chain(card).collect(),
                 audience,
@@ -99,6 +97,11 @@ impl Mastodon {
                 self.person(&status.account.acct, status.account.url.as_deref()),
                 Untrusted::new(text),
             )
+            .with_counts(Counts {
+                replies: status.replies_count.map(Number::count),
+                upvotes: status.favourites_count.map(Number::count),
+                reposts: status.reblogs_count.map(Number::count),
+            })
         }
     }
 

@@ -61,6 +61,7 @@ pub(super) struct Status {
     pub(super) filtered: Option<List<FilterMatch>>,
     pub(super) favourites_count: Option<Number>,
     pub(super) replies_count: Option<Number>,
+    pub(super) reblogs_count: Option<Number>,
 }
 
 impl Status {

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_with::apply;
 
 use crate::lenient::{List, Number, Stamp, Text, filled, or_none};
-use crate::{Item, ItemId, Locator, Name, Profile, Visibility};
+use crate::{Counts, Item, ItemId, Locator, Name, Profile, Visibility};
 
 /// An author or a submolt as it is embedded in a post or comment. The slim form of a post gives no id.
 #[derive(Deserialize)]
@@ -82,16 +82,16 @@ impl Post {
             return None;
         }
         let text = self.content.or(self.content_preview).unwrap_or_default().untrusted();
+        let [replies, upvotes] = [self.comment_count, self.upvotes].map(|count| count.map(Number::count));
+        let counts = Counts { replies, upvotes, reposts: None };
         Some(Item {
             title: filled(self.title),
             url: filled(self.url),
             channel: self.submolt.map(|submolt| submolt.name).or(self.submolt_name).map(Text::name),
             created_at: self.created_at.map(|stamp| stamp.0),
-            upvotes: self.upvotes.unwrap_or_default().count(),
             downvotes: self.downvotes.unwrap_or_default().count(),
-            replies: self.comment_count.unwrap_or_default().count(),
             visibility: visibility(self.verification_status.or(self.verification_status_camel)),
-            ..Item::new(Locator::top(self.id), author_of(self.author), text)
+            ..Item::new(Locator::top(self.id), author_of(self.author), text).with_counts(counts)
         })
     }
 }

@@ -202,7 +202,7 @@ impl<'a> Views<'a> {
             author: Profile { description: &Value::Null, ..self.profile(post.author) },
             record: &post.record.value,
             reply_count: self.replies(position).count(),
-            repost_count: 0,
+            repost_count: self.world.reposts.iter().filter(|repost| repost.post == position).count(),
             like_count: post.likes,
             quote_count: 0,
             indexed_at: iso(post.at),

@@ -180,6 +180,16 @@ impl Sandbox {
         });
     }
 
+    /// Sets how many other accounts have favourited and boosted a status.
+    pub fn mastodon_set_counts(&self, id: &str, favourites: u32, boosts: u32) -> Result<(), Error> {
+        self.change(|world, _| {
+            let position = world.mastodon.named_status(id)?;
+            let status = &mut world.mastodon.statuses[position];
+            (status.favourites_by_others, status.boosts_by_others) = (favourites, boosts);
+            Ok(())
+        })
+    }
+
     /// Sets an account's bio, as plain text.
     pub fn mastodon_set_bio(&self, name: &str, bio: &str) {
         self.change(|world, now| world.mastodon.set_bio(name, bio, now));

@@ -97,6 +97,8 @@ pub(super) struct Status {
     pub(super) deleted: bool,
     pub(super) media_deleted: bool,
     pub(super) population_answers: u8,
+    pub(super) favourites_by_others: u32,
+    pub(super) boosts_by_others: u32,
 }
 
 #[derive(Serialize, Deserialize)]

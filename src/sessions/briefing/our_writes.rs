@@ -54,7 +54,7 @@ pub(crate) struct OurPost {
     pub(crate) audience: Audience,
     pub(crate) created_at: Time,
     pub(crate) new_replies: usize,
-    /// `None` if the platform was not asked, or did not answer.
+    /// `None` if the platform was not asked, or did not say.
     pub(crate) new_upvotes: Option<u64>,
 }
 
@@ -141,7 +141,7 @@ async fn upvotes(reachable: &[&PlatformHandle], post: &OurPost) -> Option<u64> {
     if (platform.now() - post.created_at).num_days() >= VOTING_DAYS {
         return None;
     }
-    Some(fetch::item(&platform.sparing(), post.r#ref.locator.clone()).await.ok()?.upvotes)
+    fetch::item(&platform.sparing(), post.r#ref.locator.clone()).await.ok()?.known_counts().upvotes
 }
 
 /// For each reply to us that is later in the history than the text `number`, the item of ours that it

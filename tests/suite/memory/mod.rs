@@ -1,5 +1,6 @@
 //! What the agent remembers: its history, the people in it, and its promises.
 
+mod earnings;
 mod forgetting;
 mod meanwhile;
 mod people;

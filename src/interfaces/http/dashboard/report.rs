@@ -10,8 +10,9 @@ use super::chart::{Chart, Column, Series};
 use super::frame::{Page, PageRequest};
 use super::texts::SORTS;
 use super::words::{address, address_about, date_and_time, sentence, visible};
+use crate::render::words::privacy;
 use crate::status::report::{Day, Partner, Report};
-use crate::status::report_command::parts;
+use crate::status::report_command::{earnings, parts, what_worked};
 
 /// The periods on offer, in days. The journal and the sessions reach no further back.
 const PERIODS: [u8; 3] = [7, 30, 90];
@@ -42,6 +43,17 @@ struct Part {
     chart: Option<Chart>,
     /// The label and the address of each list behind the lines.
     links: Vec<(String, String)>,
+    posts: Vec<BestPost>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct BestPost {
+    platform: String,
+    at: String,
+    privacy: Option<String>,
+    title: String,
+    earnings: String,
+    url: Option<String>,
 }
 
 impl Page for ReportPage {
@@ -102,9 +114,25 @@ pub(super) async fn page(request: PageRequest) -> Result<ReportPage> {
             lines: lines.iter().map(|line| sentence(line, zone)).collect(),
             chart,
             links,
+            posts: Vec::new(),
         });
+    let mut sections = Vec::from_iter(parts);
+    if let Some((title, lines)) = what_worked(&report.posts) {
+        let posts = report.posts.best.iter().map(|post| BestPost {
+            platform: post.r#ref.platform.to_string(),
+            at: date_and_time(post.created_at, zone),
+            privacy: privacy(post.audience),
+            title: post.title.cleaned(),
+            earnings: earnings(post, report.until),
+            url: post.url.as_ref().map(ToString::to_string),
+        });
+        sections.insert(
+            2,
+            Part { title: title.into(), lines, chart: None, links: Vec::new(), posts: posts.collect() },
+        );
+    }
     let (since, is_by_week) = (date_and_time(report.since, zone), dates.len() > MAX_DAILY_BARS);
-    Ok(ReportPage { days, since, zone: zone.to_string(), is_by_week, sections: parts.collect() })
+    Ok(ReportPage { days, since, zone: zone.to_string(), is_by_week, sections })
 }
 
 /// A bar for each day or week of `dates`, which leads to those days on the page `list`.
