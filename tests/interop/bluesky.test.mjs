@@ -9,6 +9,7 @@ import './bluesky/cards.mjs';
 import './bluesky/reposts.mjs';
 import './bluesky/reading.mjs';
 import './bluesky/inbox.mjs';
+import './bluesky/memory.mjs';
 import './bluesky/conduct.mjs';
 import './bluesky/operator.mjs';
 import './bluesky/restraints.mjs';

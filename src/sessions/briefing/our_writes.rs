@@ -54,7 +54,7 @@ pub(crate) struct OurPost {
     pub(crate) audience: Audience,
     pub(crate) created_at: Time,
     pub(crate) new_replies: usize,
-    /// `None` if the platform was not asked, or did not answer.
+    /// `None` if the platform was not asked, or did not say.
     pub(crate) new_upvotes: Option<u64>,
 }
 
@@ -141,18 +141,18 @@ async fn upvotes(reachable: &[&PlatformHandle], post: &OurPost) -> Option<u64> {
     if (platform.now() - post.created_at).num_days() >= VOTING_DAYS {
         return None;
     }
-    Some(fetch::item(&platform.sparing(), post.r#ref.locator.clone()).await.ok()?.upvotes)
+    fetch::item(&platform.sparing(), post.r#ref.locator.clone()).await.ok()?.known_counts().upvotes
 }
 
 /// For each reply to us that is later in the history than the text `number`, the item of ours that it
 /// answers. Canned replies and hidden authors' are left out.
 fn answered_since(tx: &Tx, number: u64, blocklist: &Blocklist) -> Result<Vec<(PlatformId, ItemId)>> {
     let mut answered = Vec::new();
-    for row in history::newest_first(tx).take(TEXTS_LOOKED_AT) {
-        let (later, text) = row?;
-        if later <= number {
-            break;
-        }
+    let newer =
+        history::newest_first(tx).take_while(|row| !matches!(row, Ok((later, _)) if *later <= number));
+    for row in newer.filter(|row| !matches!(row, Ok((_, text)) if text.read.is_some())).take(TEXTS_LOOKED_AT)
+    {
+        let (_, text) = row?;
         let is_hidden = text.is_hidden(blocklist);
         let Some(parent) = text.parent.filter(|_| !(text.ours || text.canned || is_hidden)) else { continue };
         let key = (text.platform, parent);

@@ -1,9 +1,11 @@
 //! What the agent remembers: its history, the people in it, and its promises.
 
+mod earnings;
 mod forgetting;
 mod meanwhile;
 mod people;
 mod promises;
+mod read;
 mod recall;
 
 use serde_json::{Value, json};
