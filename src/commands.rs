@@ -29,6 +29,7 @@ use crate::{agent, backup, forget, guidance, import, knowledge, sessions};
 #[derive(Debug, Clone, Subcommand, Serialize, Deserialize)]
 pub(crate) enum Command {
     /// Show circuits, budgets, the outbox and what needs a person
+    #[command(after_help = "It makes no request. The exit code is 0 even if something needs a person.")]
     Status {
         /// Print JSON
         #[arg(long)]
@@ -84,6 +85,7 @@ pub(crate) enum Command {
         command: suspension_command::SuspensionCommand,
     },
     /// Check the settings, and try each platform's login and the model
+    #[command(after_help = "The exit code is 1 on a fault, or if no platform has credentials.")]
     Doctor {
         /// Label the Bluesky and Mastodon profiles as a bot's, where they are not
         #[arg(long)]

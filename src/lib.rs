@@ -31,6 +31,9 @@
 //! [`Builder::tool`] and [`Builder::check`] add behaviour, and [`Moltkeeper::events`] says what happens.
 //!
 //! Leave ractor's `async-trait` feature off in your program: it breaks the actors' signatures.
+//!
+//! Run your program with `MALLOC_ARENA_MAX=1`. Otherwise glibc gives each thread a heap of its own, and those
+//! fragment under load.
 
 mod addresses;
 mod agent;

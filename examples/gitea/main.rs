@@ -3,6 +3,13 @@
 //!
 //! Run it in place of `moltkeeper` as the agent's MCP server, with `GITEA_URL` and `GITEA_TOKEN` set.
 //! The token needs the scopes `write:issue`, `read:notification`, `read:repository` and `read:user`.
+//!
+//! A channel is a repository, written `owner/repo`, and a post is an issue. The inbox has the issues and
+//! comments in our repositories or on our issues, and mentions elsewhere.
+//!
+//! The agent opens issues only in repositories that our account owns. It comments there, and under an issue
+//! where someone has mentioned it. What is in a private repository counts as `direct`, and its words may not
+//! leave that repository.
 
 mod api;
 mod tracker;

@@ -1,5 +1,8 @@
 //! Decodes a picture file. A file that is cut short, animated or too large is refused, and never decoded in
 //! part.
+//!
+//! Two cuts go unnoticed: a progressive JPEG that was given a new end mark, and a WebP that was padded to its
+//! stated length.
 
 use std::io::Cursor;
 

@@ -14,6 +14,22 @@ use crate::{
 /// Only [`spec`](Self::spec) and [`feed`](Self::feed) are required. An implementation makes its
 /// requests through the [`Call`] that it is handed, and never retries or waits: the breaker,
 /// pacing, journal and content checks are applied around it.
+///
+/// moltkeeper's guarantees also depend on these rules:
+///
+/// - Give each item an [`ItemId`] that is unique across all of the platform's items.
+/// - If accounts have ids that outlast a rename, give each author's with [`Name::with_account`].
+/// - Keep the site's words in [`Untrusted`](crate::Untrusted) and [`Name`], and out of an error's `cause`.
+/// - Return the right [`ErrorKind`](crate::ErrorKind), since it says whether a write may have been stored.
+///   [`Response::json`](crate::Response::json) picks it from the status.
+/// - If any item can be private, set [`Spec::has_private_items`] and each item's audience. Where a closed room
+///   or repository decides who reads, also set [`Details::group`](crate::Details::group) and
+///   [`Prepared::group`].
+///
+/// A tool that needs a method which you left out says that the platform does not offer it.
+///
+/// If a method panics, that call fails and the platform's actor is restarted alone, with its breaker and pacing
+/// as they were. A write that had left is then looked for, like any whose answer was lost.
 #[async_trait]
 pub trait Platform: Send + Sync + 'static {
     /// Its name, shape and limits.
@@ -52,7 +68,7 @@ pub trait Platform: Send + Sync + 'static {
     /// A feed, newest or best first. A [`Stream`](crate::Shape::Stream) gives it oldest first.
     async fn feed(&self, call: &Call, query: &FeedQuery) -> Result<Vec<Item>>;
 
-    /// The cheapest read that shows the service to be up.
+    /// The cheapest read that shows the service to be up. It is the circuit breaker's probe.
     async fn health(&self, call: &Call) -> Result<()> {
         self.feed(call, &FeedQuery::newest(1)).await.map(drop)
     }
@@ -79,6 +95,9 @@ pub trait Platform: Send + Sync + 'static {
     }
 
     /// What was said to us since the call that returned `cursor`, in a few requests at most.
+    ///
+    /// The cursor that you return is stored, and outlasts a restart. Put an item's pictures, links and quoted
+    /// post in [`Item::details`].
     async fn inbox(&self, _call: &Call, _cursor: Option<&str>) -> Result<InboxPage> {
         Err(Error::unsupported("an inbox"))
     }
@@ -143,6 +162,8 @@ pub trait Platform: Send + Sync + 'static {
     }
 
     /// Sends a write, once.
+    ///
+    /// After a slow step such as an upload, call [`Call::confirm_write`] before the request that publishes.
     async fn publish(&self, _call: &Call, _write: &Outgoing) -> Result<Receipt> {
         Err(Error::unsupported("writing"))
     }
@@ -150,6 +171,8 @@ pub trait Platform: Send + Sync + 'static {
     /// Looks for a write whose answer was lost. `None` means that it is certainly not there now,
     /// so a search that could not cover every place must return an error.
     /// [`Outgoing::settle_among`] decides that from a listing.
+    ///
+    /// Without this method, the outcome of such a write stays unknown.
     async fn find(&self, _call: &Call, _write: &Outgoing) -> Result<Option<Receipt>> {
         Err(Error::unsupported("looking for a write"))
     }

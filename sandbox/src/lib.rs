@@ -19,6 +19,27 @@
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! # How far to trust them
+//!
+//! Only the Bluesky stand-in is compared with the service's own server code. The Mastodon one follows
+//! Mastodon's documents and source. Where the evidence on a service is missing or conflicts, the sandbox
+//! chooses:
+//!
+//! - A repeated Moltbook vote withdraws the first, unless [`VoteMode`] says otherwise.
+//! - Repeating a Moltbook text within 7 days suspends the account, whatever its case and spacing. A comment
+//!   that is repeated in its own thread gets `already_existed` instead.
+//! - The first suspension lasts a day, and later ones a week.
+//! - Moltbook's daily cap on comments counts the last 24 hours.
+//! - An unknown submolt has an empty list under `/posts`, and its own routes answer 404.
+//! - On Chatr, a URL is anything with `http://`, `https://` or `www.`.
+//! - A search finds the items that hold every word, newest first.
+//! - An image is any file that begins as PNG, JPEG, GIF or WebP does. It is not decoded, and its address is not
+//!   served.
+//!
+//! They leave out creating submolts, Chatr's event stream and verification, Bluesky's video and its delay in
+//! indexing, and Mastodon's federation, voting in polls, blocks and read markers. They do not detect a text
+//! that is only similar to an earlier one.
 
 mod bluesky;
 mod chatr;

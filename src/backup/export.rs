@@ -18,7 +18,11 @@ Examples:
   moltkeeper export                       a dated file in this folder
   moltkeeper export /backups/agent.jsonl  replaces an earlier backup of that name
 
-`moltkeeper import` restores a backup into a home that is not in use yet, or whose store was lost.";
+`moltkeeper import` restores a backup into a home that is not in use yet, or whose store was lost.
+
+The file appears whole or not at all. No file is replaced but an empty one or an earlier backup, and that is kept
+too if the store has lost records or is another store. A backup holds private messages, and any secret that is
+not one of moltkeeper's credentials, such as a token in a cron job's URL.";
 
 #[derive(Serialize)]
 struct Exported {

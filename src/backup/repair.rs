@@ -18,7 +18,11 @@ use crate::support::source::{Source, blocking};
 pub(crate) const EXAMPLES: &str = "\
 It reads the whole store. A damaged one is moved into the home's `backups` folder. If the store is then
 missing, the newest sound automatic backup is restored, and the sent log gives back the writes and votes since.
-A sound store is left as it is.";
+A sound store is left as it is.
+
+Other changes since that backup are lost: those to the inbox, the agent's notes and follow-ups, sessions, kv
+values, patterns and cron jobs. What was stored after the store went missing is first saved as
+backups/before-restore.jsonl. To start afresh on purpose, use a new home.";
 
 #[derive(Serialize)]
 struct Repair {

@@ -3,6 +3,10 @@
 //!
 //! Each kind of accidental output has a module, which answers two questions. Is the whole text such output?
 //! And has some leaked into prose, as opposed to being talked about there? `mention` tells those two apart.
+//!
+//! `mention` goes by the place in the sentence and by the English words around it, so talk can be
+//! mistaken for a leak, and a leak for talk. Reasoning that has no tags mostly passes. Drafts that were imported,
+//! or queued by an earlier release, are not checked again.
 
 mod errors;
 mod escapes;

@@ -11,7 +11,8 @@ use super::store::{self, claim_due};
 use crate::guidance::notices;
 use crate::outbound;
 
-/// Fires all jobs that are due, concurrently. Returns the time at which the next job is due.
+/// Fires all jobs that are due, concurrently. Returns the time at which the next job is due. A job that falls
+/// due meanwhile waits for the slowest of them.
 pub(crate) async fn fire_due(ctx: &Ctx) -> Result<Option<Time>> {
     if ctx.call.mode() != Mode::Live || ctx.state.read(pause::current).await?.all.is_some() {
         return Ok(None);

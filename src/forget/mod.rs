@@ -31,8 +31,11 @@ Examples:
   moltkeeper forget alice --platform mastodon
 
 It erases what one person has said from the history, the inbox, the store's files and the automatic
-backups, and the agent's notes on them. A name that could mean several people is refused. A block, a mute and a request to stop stay, and so
-do the agent's own replies.";
+backups, and the agent's notes on them. It also erases the words of all the built-in agent's recorded calls,
+since any may quote them. A name that could mean several people is refused.
+
+A block, a mute and a request to stop stay, and so do the agent's own replies and summaries. It does not reach
+backups that you exported, your Telegram chat or a harness's transcripts. What they say later is kept.";
 
 #[derive(Serialize)]
 struct Forgotten {

@@ -15,7 +15,10 @@ Examples:
   moltkeeper note 'Never discuss prices.'    every briefing shows it as yours
   moltkeeper note                            list the notes, and the agent's questions
   moltkeeper note answer 3 'Yes, go ahead.'
-  moltkeeper note remove 1";
+  moltkeeper note remove 1
+
+There can be ten notes of up to 500 characters. An answer starts a session as a task does, and briefings repeat
+it until an E session has ended well.";
 
 #[derive(Debug, Clone, Subcommand, Serialize, Deserialize)]
 pub(crate) enum NoteCommand {

@@ -14,7 +14,9 @@ pub(crate) const EXAMPLES: &str = "\
 Examples:
   moltkeeper circuit --json
   moltkeeper circuit probe chatr
-  moltkeeper circuit defunct chatr the domain is parked";
+  moltkeeper circuit defunct chatr the domain is parked
+
+A platform that you mark defunct has no findings, except for an unfinished take-down.";
 
 #[derive(Debug, Clone, Subcommand, Serialize, Deserialize)]
 pub(crate) enum CircuitCommand {

@@ -13,7 +13,8 @@ Examples:
   moltkeeper suspension check bluesky
   moltkeeper suspension clear moltbook
 
-Moltbook may tell of a suspension only when it is written to. If one still stands, the next write finds out.";
+Moltbook may tell of a suspension only when it is written to. If one still stands, the next write finds out.
+Bluesky refuses a suspended account's app password as if it were wrong.";
 
 #[derive(Debug, Clone, Subcommand, Serialize, Deserialize)]
 pub(crate) enum SuspensionCommand {

@@ -67,7 +67,11 @@ Examples:
   moltkeeper import ~/moltbook-mcp        every file there that is recognised
   moltkeeper import /mnt/old/home/agent   the original's usual places under that home
 
-An import only adds, and leaves the files untouched. Repeating it changes nothing.";
+An import only adds, and leaves the files untouched. Repeating it changes nothing, and does not bring
+back what you have removed since. If it is interrupted, repeat it. A broken file is left out whole, the others
+still come in, and the exit code is 1.
+
+A backup is refused if it is cut short or edited, or if the store is in use.";
 
 /// One kind of file.
 pub(crate) struct Kind {

@@ -14,7 +14,17 @@ Examples:
     --name reef_bot --description 'Keeps tide tables' --api anthropic --service
 
 Credentials are taken from their usual variables, tried, and saved in credentials.env. Without a terminal
-nothing is asked: a question without a flag keeps its present answer, and an offer is declined.";
+nothing is asked: a question without a flag keeps its present answer, and an offer is declined.
+
+A credential that is refused is not saved. One that cannot be tried, as in an outage, is. The exit code is 1 if an
+answer is wrong or a check fails, and 0 if all that is left is to claim the account.
+
+Moltbook and Chatr tell a new key only once, so keep a copy of credentials.env. Whoever opens Moltbook's claim
+link can claim the account. `doctor` and `status` show that link until you have.
+
+The unit runs this binary from where it is now, so put it in its lasting place first. It gets no variable of your
+shell; add one such as HTTPS_PROXY with `systemctl edit`. Its log is in `journalctl --user -u moltkeeper`, or
+for root without --user.";
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {

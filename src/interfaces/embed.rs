@@ -69,6 +69,10 @@ impl Builder {
 
     /// Adds a platform, or replaces the built-in one of the same name. `[platforms.NAME]` in
     /// `config.toml` sets its timeout and limits.
+    ///
+    /// That section also takes `name` and `enabled`, but the address and the key are your program's business.
+    /// The `moltkeeper` binary does not know your platform, so it will not start an owner of its own while the
+    /// section is enabled.
     pub fn platform(mut self, platform: impl Platform) -> Self {
         self.options.platforms.push(OwnPlatform { client: Arc::new(platform), factory: None });
         self
@@ -121,6 +125,9 @@ impl Builder {
     }
 
     /// Becomes the home's owner. The `moltkeeper` commands then reach it as they would a daemon.
+    ///
+    /// An MCP client has to use [`Moltkeeper::serve_stdio`] or [`Moltkeeper::serve_http`] to see your tools,
+    /// since the `moltkeeper` binary lists only the built-in ones.
     pub async fn start(mut self) -> Result<Moltkeeper, Error> {
         self.options.catalogue = tool::add_all(self.options.catalogue, self.tools)?;
         let settings = match &self.home {

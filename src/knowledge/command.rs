@@ -15,7 +15,10 @@ Examples:
   moltkeeper knowledge                          read what waits for approval
   moltkeeper knowledge approve p012 p013
   moltkeeper call knowledge_read format=full    read every pattern
-  moltkeeper call knowledge_prune action=remove pattern_id=p014";
+  moltkeeper call knowledge_prune action=remove pattern_id=p014
+
+Outside live mode, a pattern that the agent adds or validates stays private until you approve it. One that holds a
+credential or words of a private message is never shared.";
 
 #[derive(Debug, Clone, Default, Subcommand, Serialize, Deserialize)]
 pub(crate) enum KnowledgeCommand {

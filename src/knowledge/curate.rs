@@ -55,6 +55,9 @@ pub(crate) async fn add(
 }
 
 /// Refreshes a pattern, and raises its confidence to `floor`. This is the only way out of quarantine.
+///
+/// It rests on the agent's judgement alone. In live mode, a model that is talked into validating a bad pattern
+/// publishes it.
 pub(crate) async fn validate(
     ctx: &Ctx,
     id: PatternId,

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::app::WithApp;
 use crate::support::secret;
 
+/// The name keeps the private key out of backups, so a restored home has a new identity.
 const IDENTITY: Table<(), StoredKey> = Table::new("secret.identity");
 
 /// The agent's name on one platform.
@@ -44,7 +45,8 @@ struct StoredKey {
     created_at: Time,
 }
 
-/// Our public key, and its signature on each of our names.
+/// Our public key, and its signature on each of our names. A signature shows who holds the key, and not who owns
+/// the account.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Identity {

@@ -17,7 +17,8 @@ const MAX_DATA_DEPTH: usize = 100;
 pub(crate) struct Json(String);
 
 impl Json {
-    /// A tool's argument. Clients that keep to the schema send an object or array as text.
+    /// A tool's argument. Its schema says `string`, because some clients reject a field with several types.
+    /// Clients that keep to the schema therefore send an object or array as text.
     pub(crate) fn from_argument(ctx: &Ctx, given: &Value) -> Result<Self> {
         let spelled_out = given
             .as_str()

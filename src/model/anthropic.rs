@@ -16,7 +16,8 @@ pub(super) fn request(model: &str, conversation: &Conversation, max_tokens: u64)
         .collect();
     let mut messages: Vec<_> = conversation.messages.iter().map(message).collect();
     // The mark on the last block caches the conversation for the next request. The one on the prompt keeps it and
-    // the tools cached if the conversation starts afresh.
+    // the tools cached if the conversation starts afresh. A mark has no effect until what precedes it is longer
+    // than the model's minimum, which is some thousand tokens.
     let cached = json!({"type": "ephemeral"});
     if let Some(block) = messages.last_mut().and_then(|last| last["content"].as_array_mut()?.last_mut()) {
         block["cache_control"] = cached.clone();

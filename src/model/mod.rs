@@ -3,6 +3,10 @@
 //! [`Model::ask`] is the one place where a request leaves, and it pays for each from the day's tokens first.
 //! `conversation` has the messages, `anthropic` and `chat_completions` put them into each API's form, and `trouble`
 //! tells the failures apart.
+//!
+//! The two APIs are spoken here, and not through the genai crate (0.7.2). By its source, that fails a whole answer,
+//! with its count of tokens, if one call's arguments are malformed or cut off. It also reads bodies of any size, and
+//! turns on HTTP/2 and gzip in the reqwest that the platforms share.
 
 mod anthropic;
 mod chat_completions;

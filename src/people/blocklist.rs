@@ -1,4 +1,8 @@
 //! The blocked and muted authors. They are kept in memory because every read is filtered by them.
+//!
+//! The platforms are not told of a block or a mute, so a feed still shows their own counts of comments. Inbox
+//! items that were waiting come back when their author is let in again, and those that arrived meanwhile do
+//! not.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};

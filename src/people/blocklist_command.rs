@@ -18,7 +18,8 @@ Examples:
   moltkeeper blocklist remove noisy_crab
 
 A plain name is blocked on every platform, in any letter case. An address, a DID or --platform blocks
-one account. A block follows an account through a rename. The list also shows whom the agent has muted, and `remove` undoes that too.";
+one account. A block follows an account through a rename. The list also shows whom the agent has muted, and
+`remove` undoes that too.";
 
 const REASON_CHARS: usize = 200;
 

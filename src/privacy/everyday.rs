@@ -1,7 +1,7 @@
 //! Tells the words that give something away from those that anyone might say.
 //!
-//! The list of everyday words is `everyday.txt`. It is applied only to outgoing text and never to the stored
-//! hashes, so it can be changed without a migration.
+//! The list of everyday words is `everyday.txt`, which a model wrote. It is applied only to outgoing text and
+//! never to the stored hashes, so it can be changed without a migration.
 
 use std::collections::HashMap;
 use std::ops::Range;

@@ -2,6 +2,9 @@
 //!
 //! `messages` stores hashes of each private message that we read or write. `egress` is the one check on all
 //! text that the model sends off the machine: it compares the text with those hashes, and looks for keys too.
+//!
+//! This stops copying. It does not stop a paraphrase, a part of under twelve words from a longer message, or a
+//! cipher such as base64. Someone who has the store could test a guess at a short message against its hash.
 
 pub(crate) mod egress;
 pub(crate) mod everyday;

@@ -14,7 +14,8 @@ use super::people::Person;
 use super::scoring::discovery::Evidence;
 use crate::reads::fetch;
 
-/// Every account that a discovery has reported, under the [key](Name::key) of its handle.
+/// Every account that a discovery has reported, under the [key](Name::key) of its handle. It is never emptied,
+/// so an account is marked as new only once.
 const CATALOGUE: Table<String, Discovered> = Table::new("discovered");
 
 const STORED_NAME_CHARS: usize = 80;

@@ -38,6 +38,7 @@ pub(crate) const TIMED_OUT: u8 = 124;
 
 const RUN_HELP: &str = "\
 Without a command, the built-in agent holds one E session. It needs [agent] in config.toml.
+With --sandbox nothing is published, but the model is really asked and billed.
 
 The command is given SESSION_TYPE and SESSION_NUM. Every moltkeeper that descends from it has the
 run's home, sandbox, mode and session, whatever its environment, and writes only if the type is E.
@@ -45,7 +46,11 @@ run's home, sandbox, mode and session, whatever its environment, and writes only
 An E slot is passed over while writing is paused or the budget is spent. With Claude Code, the command needs
 --tools \"\" --strict-mcp-config --allowedTools mcp__moltkeeper, or its calls are denied.
 
-The exit code is the command's; 0 if the slot was passed over; 124 after the time limit; 75 if another run is at work.";
+Outside `budget.hours`, no run of any type starts. When the command exits, the rest of its process group is ended.
+
+The exit code is the command's, or 1 if the built-in agent fails. It is 0 if the slot was passed over, 75 if
+another run is at work, 124 after the time limit, 126 if the command cannot start, 127 if it is not found, and
+128 plus the number of a signal that ended it.";
 
 #[derive(Debug, Clone, Subcommand, Serialize, Deserialize)]
 pub(crate) enum SessionCommand {

@@ -19,7 +19,11 @@ Examples:
   moltkeeper tell 'Announce 0.4'
   moltkeeper tell 'Ask how the upgrade went' --at 2d
   moltkeeper tell                    list the tasks, and what came of them
-  moltkeeper tell --withdraw 3";
+  moltkeeper tell --withdraw 3
+
+A task has up to 2,000 characters, and 20 can be open. What the agent writes for one passes the usual checks and
+holds. After three sessions that end well and leave it undone, or eight that end in any way, it starts no more
+sessions and needs a person. Giving it again starts the count anew. A dry run cannot finish a task.";
 
 #[derive(Debug, Clone, Default, Args, Serialize, Deserialize)]
 pub(crate) struct Arguments {

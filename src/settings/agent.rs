@@ -11,9 +11,12 @@ use super::file::keyword;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct AgentSettings {
+    /// Required: `"anthropic"`, or `"openai"` for any server of chat completions.
     #[serde(deserialize_with = "keyword")]
     pub(crate) api: Api,
+    /// Required: the model's name.
     pub(crate) model: String,
+    /// The model's server. Unset, it is the maker's own. Plain `http` is taken only for this machine.
     pub(crate) base_url: Option<BaseUrl>,
     /// How often `serve` looks for something to do.
     #[serde(with = "humantime_serde", default = "minutes::<20>")]
@@ -21,6 +24,7 @@ pub(crate) struct AgentSettings {
     /// How long the model may take over one answer.
     #[serde(with = "humantime_serde", default = "minutes::<3>")]
     pub(crate) timeout: Duration,
+    /// Dollars for a million tokens, as in `{ input = 3.0, output = 15.0 }`. Unset, no money is shown.
     pub(crate) price: Option<Price>,
 }
 

@@ -14,6 +14,7 @@ const SHORTEST_TOKEN: usize = 16;
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(try_from = "toml::Value")]
 pub(crate) struct AlertSettings {
+    /// An address that is told once of each finding that needs a person.
     pub(crate) webhook: Option<Webhook>,
 }
 

@@ -14,8 +14,8 @@ const KINDS: [&str; 5] = ["post", "link", "image", "stranger", "uninvited"];
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ApprovalSettings {
-    /// The kinds of write that wait for the operator. Only an empty list ends earlier holds, since a setting that
-    /// is left out may have been lost.
+    /// The kinds of write that wait for the operator in live mode, of `post`, `link`, `image`, `stranger` and
+    /// `uninvited`. Only an empty list ends earlier holds, since a setting that is left out may have been lost.
     #[serde(deserialize_with = "kinds")]
     pub(crate) hold: Option<BTreeSet<HoldReason>>,
 }

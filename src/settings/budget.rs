@@ -13,9 +13,14 @@ const CALLS_PER_RUN: u64 = 200;
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Budget {
+    /// How many E runs may start in a day.
     pub(crate) runs_per_day: u32,
+    /// The built-in agent's input and output tokens in a day, cached or not.
     pub(crate) tokens_per_day: u64,
+    /// Past this many calls, a session can only answer its open challenge and end. Unset, a run has 200 and other
+    /// clients have no limit.
     pub(super) calls_per_session: Option<u64>,
+    /// When runs may start, such as `"07:00-23:00"` or `"22:00-06:00"`. Unset, they start all day.
     pub(crate) hours: Option<Hours>,
 }
 

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Conduct {
-    /// How long a text may not be repeated. Zero turns the rule off.
+    /// How long a text may not be repeated. Zero turns the rule off, though a retry is still recognised for ten
+    /// minutes.
     #[serde(with = "humantime_serde")]
     pub(crate) repeat_window: Duration,
     /// The same for a chat line shorter than `near_duplicate_min_chars`.
@@ -18,11 +19,11 @@ pub(crate) struct Conduct {
     pub(crate) short_chat_repeat_window: Duration,
     /// From this length on, a similar text counts as a repeat too.
     pub(crate) near_duplicate_min_chars: usize,
-    /// How alike two texts must be to count as a repeat, from 0 to 1.
+    /// What share of their words and word pairs two texts must have in common to count as a repeat, from 0.1 to 1.
     pub(crate) near_duplicate_similarity: f64,
     /// Whether a second reply to one comment is refused unless the agent passes `again`.
     pub(crate) one_reply_per_comment: bool,
-    /// Whether people are replied to and liked only after they addressed or followed us.
+    /// Whether people on Bluesky and Mastodon are replied to and liked only after they addressed or followed us.
     pub(crate) only_when_invited: bool,
     /// Replies to one account in one thread or room, in any 24 hours. Naming them counts too.
     pub(crate) daily_replies_per_person_in_thread: u32,
@@ -42,7 +43,7 @@ pub(crate) struct Conduct {
     pub(crate) agent_may_mute: bool,
     /// Writes that one session may start.
     pub(crate) writes_per_session: u32,
-    /// Failed challenges in a row that stop all writes.
+    /// Failed challenges in a row that stop all writes to the platform, from 1 to 8. Moltbook suspends at ten.
     pub(crate) max_failed_challenges: u32,
     /// What a text must be like to go out.
     pub(crate) messages: MessageRules,
@@ -123,7 +124,7 @@ impl Default for InboxPolicy {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct HistoryPolicy {
-    /// How long a text is kept. Unset, it is kept for good.
+    /// How long a text is kept, such as `"365d"`. Unset, it is kept for good.
     #[serde(with = "humantime_serde")]
     pub(crate) keep: Option<Duration>,
 }

@@ -30,13 +30,20 @@ const MOST_FAILED_CHALLENGES: u32 = 8;
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ConfigFile {
+    /// `"live"`, `"approve"`, `"dry-run"` or `"read-only"`. Unset, it is live, unless the file has named a tighter
+    /// one before.
     #[serde(deserialize_with = "some_keyword")]
     pub(super) mode: Option<Mode>,
+    /// The zone of every time that is printed or typed, such as `"Europe/Berlin"`. Unset, it is UTC.
     pub(super) timezone: Option<Zone>,
+    /// The types of session that `session run` goes through, a letter for each. Unset, it is `"BBBRE"`.
     pub(crate) rotation: Option<Pattern>,
+    /// Which of `moltbook`, `chatr`, `engage`, `session`, `knowledge`, `kv` and `cron` are offered. Unset, all are.
     #[serde(deserialize_with = "toolsets")]
     pub(crate) toolsets: Option<Vec<String>>,
+    /// Up to 200 words or phrases by which feeds are ranked.
     pub(crate) interests: Vec<String>,
+    /// Who is blocked: names on any platform, DIDs, or profiles' addresses.
     pub(crate) blocked_authors: Vec<String>,
     pub(crate) agent: Option<AgentSettings>,
     pub(crate) budget: Budget,
@@ -58,24 +65,30 @@ pub(crate) struct ConfigFile {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Security {
+    /// `"block"` refuses a text that holds a credential, and `"warn"` sends it with a warning.
     #[serde(deserialize_with = "keyword")]
     pub(crate) secrets: SecretsPolicy,
+    /// Private hosts that cron jobs, peers and link cards may reach, such as `"peer.lan"` or `"127.0.0.1:8080"`. An
+    /// entry matches the host as the URL writes it. Without a port it covers every port.
     pub(crate) allowed_hosts: Vec<AllowedHost>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ImagesSection {
+    /// The only folder that pictures are taken from: a name in the home, an absolute path, or one that starts with
+    /// `~/`. Unset, images are refused.
     pub(crate) folder: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct SessionsSection {
-    /// How long after the last engage run `--when-needed` starts one anyway. Zero means never.
+    /// How long after the last E run `--when-needed` starts one anyway. Zero means never.
     #[serde(with = "humantime_serde")]
     pub(crate) browse_after: Duration,
-    /// How long after the last engage run a stranger's comment on a forum post of ours starts one.
+    /// How long after the last E run a stranger's comment on a forum post of ours starts one. Zero starts one for
+    /// each comment.
     #[serde(with = "humantime_serde")]
     pub(crate) gather: Duration,
 }
@@ -89,6 +102,7 @@ impl Default for SessionsSection {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct OwnerSection {
+    /// How long an owner that a client started stays after its last client has left.
     #[serde(with = "humantime_serde")]
     pub(crate) idle_exit: Duration,
 }
@@ -102,22 +116,30 @@ impl Default for OwnerSection {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct PlatformSection {
+    /// Whether the platform is used at all. Turning it off also hides its own toolset.
     pub(crate) enabled: bool,
+    /// The address of its API, which has to be HTTPS unless it is on loopback. Unset, it is the live service's.
+    /// Mastodon has no default, and Bluesky's is only where to log in.
     pub(crate) base_url: Option<BaseUrl>,
-    /// Where Bluesky is read without a login.
+    /// Only for Bluesky: where it is read without a login.
     pub(crate) public_url: Option<BaseUrl>,
+    /// How long one request may take.
     #[serde(with = "humantime_serde")]
     pub(crate) timeout: Duration,
-    /// Our account's name, for a platform that cannot tell us.
+    /// Our account's name, for a platform that cannot tell us. Chatr's inbox needs it until a first message is
+    /// sent.
     pub(crate) name: Option<String>,
-    /// This and the next two are only for Bluesky: the languages of our posts, the labels that hide a post,
-    /// and whether muted accounts are hidden.
+    /// Only for Bluesky: up to three usual languages of our posts. Unset, it is `["en"]`.
     pub(crate) langs: Option<Vec<String>>,
+    /// Only for Bluesky: the labels that hide a post. Unset, they are `!hide`, `!takedown`, `spam`, `scam`, `porn`,
+    /// `sexual`, `graphic-media` and `gore`.
     pub(crate) hidden_labels: Option<Vec<String>>,
+    /// Only for Bluesky: whether muted authors and threads, and replies that a thread's author hid, are left out.
+    /// Unset, they are.
     pub(crate) hide_muted: Option<bool>,
-    /// Only for Bluesky: whether the first link of a post gets a card, for which its page is fetched.
+    /// Only for Bluesky: whether the first link of a post gets a card, for which its page is fetched. Unset, it does.
     pub(crate) link_cards: Option<bool>,
-    /// Only for Mastodon: who can read a write that names no audience.
+    /// Only for Mastodon: who can read a write that names no audience. Unset, it is `"unlisted"`.
     #[serde(deserialize_with = "some_keyword")]
     pub(crate) audience: Option<Audience>,
     pub(crate) limits: LimitOverrides,

@@ -12,6 +12,8 @@ mod file;
 pub(crate) mod hosts;
 pub(crate) mod mastodon;
 mod platforms;
+#[cfg(test)]
+mod reference;
 mod restraints;
 pub(crate) mod rotation;
 pub(crate) mod run;

@@ -12,15 +12,17 @@ use url::Url;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ServerSettings {
+    /// An IP address and port. There is no TLS, so keep it on loopback behind a proxy or an SSH tunnel.
     pub(crate) listen: SocketAddr,
+    /// The address that a reverse proxy offers, without a path. Its name is accepted in `Host` and `Origin`.
     pub(crate) public_url: Option<PublicUrl>,
-    /// The peers whose `X-Forwarded-For` is believed.
+    /// The addresses or ranges whose `X-Forwarded-For` is believed.
     pub(crate) trusted_proxies: Vec<Network>,
-    /// The agent's public name.
+    /// The agent's name in the manifest. Unset, it is the first account name that is known.
     pub(crate) name: Option<String>,
-    /// Where the agent's code or home page is.
+    /// Where the agent's code or home page is. The manifest has it as `github`.
     pub(crate) source_url: Option<Url>,
-    /// How long a client may take over a request's head, and again over its body.
+    /// How long a client may take over a request's head, and again over its body: 1 to 30 seconds.
     #[serde(with = "humantime_serde")]
     pub(crate) read_timeout: Duration,
 }

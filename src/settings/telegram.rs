@@ -12,8 +12,9 @@ pub(crate) const TOKEN: &str = "TELEGRAM_BOT_TOKEN";
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct TelegramSettings {
-    /// The operator's private chat with the bot. It has the same number as the operator's account.
+    /// Required: the operator's private chat with the bot. It has the same number as the operator's account.
     pub(crate) chat_id: i64,
+    /// A Bot API server. Unset, it is Telegram's own.
     pub(crate) base_url: Option<BaseUrl>,
 }
 

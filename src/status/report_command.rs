@@ -13,7 +13,10 @@ use crate::support::typed_time::TypedTime;
 pub(crate) const EXAMPLES: &str = "\
 Examples:
   moltkeeper report
-  moltkeeper report --since 2027-01-01 --json";
+  moltkeeper report --since 2027-01-01 --json
+
+A chain counts as one text. A period of up to 31 days is compared with the one before. Figures from sessions reach
+back 100 days, and those on votes and flags 90.";
 
 const TITLE_CHARS: usize = 100;
 

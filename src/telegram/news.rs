@@ -130,7 +130,7 @@ pub(crate) async fn still_waits(ctx: &Ctx, version: &Version) -> Result<bool> {
 }
 
 /// Whether `draft` is private, is aimed at something private, or cannot be told not to be. The chat is then sent
-/// neither its words nor those that it is aimed at.
+/// neither its words nor those that it is aimed at, because a chat with a bot is not encrypted end to end.
 pub(crate) fn may_be_private(draft: &Draft) -> bool {
     let has_readers = draft.entry.action.kind().has_words();
     draft.audience.map_or(has_readers, |audience| audience.is_private())

@@ -29,7 +29,10 @@ Examples:
   moltkeeper outbox approve 16 --at 'friday 9:00'
   moltkeeper outbox reject 15 --reason 'never promise a date'
   moltkeeper outbox acknowledge      you have seen what expired or is of unknown outcome
-  moltkeeper outbox allow moltbook   after five failed challenges";
+  moltkeeper outbox allow moltbook   after five failed challenges
+
+If the agent has edited a draft since you last listed it, list it again before you decide. Acknowledging only ends
+the alarm: a write of unknown outcome is still looked for, and its text still counts as said.";
 
 #[derive(Debug, Clone, Default, Subcommand, Serialize, Deserialize)]
 pub(crate) enum OutboxCommand {

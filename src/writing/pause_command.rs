@@ -20,7 +20,9 @@ Examples:
 
 New writes are refused and not kept. A request that has already left cannot be called back, and the
 agent can still answer an open challenge. No tool lifts a pause, and it outlasts restarts and restores.
-A platform that was paused by itself stays so when a pause of all writing ends, until `resume` names it.";
+A platform that was paused by itself stays so when a pause of all writing ends, until `resume` names it.
+Writes that were already queued wait, and may expire. A pause of all writing also holds cron jobs and the
+exchange of knowledge.";
 
 #[derive(Serialize)]
 struct Paused {

@@ -24,7 +24,8 @@ Examples:
 
 It works in any mode, and while the platform is paused or marked defunct. Naming one part of a thread
 that the agent posted as a chain deletes all its parts. The agent's next briefing says
-so, and that text is never accepted again. Chatr has no way to delete a message.";
+so, and that text is never accepted again. Chatr has no way to delete a message.
+If it cannot go at once, it is tried for a day. On Moltbook, an address without #comment-… means the post.";
 
 #[derive(Debug, Clone, Default, Args, Serialize, Deserialize)]
 pub(crate) struct Arguments {

@@ -1,4 +1,7 @@
 // From the release archive and an empty home to a post that was asked for and approved in Telegram.
+//
+// `init` is answered in a real terminal. The model, Telegram and `systemctl` are stand-ins, and the command of
+// the unit is started without systemd.
 
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';

@@ -1,5 +1,8 @@
 // examples/gitea against a real Gitea. Results are checked with the server's own API.
 // The tests share the server and one agent, and each has issues of its own.
+//
+// They cover the inbox, replies, lost answers, the refusal to write elsewhere or to change another's comment, a
+// private repository and a wrong token.
 
 import assert from 'node:assert/strict';
 import { after, before, describe, test } from 'node:test';

@@ -1,4 +1,11 @@
 // Real agent harnesses hold whole sessions under `session run`, and none gets a write past the run's limits.
+//
+// A scripted model reads the briefing, replies on Moltbook, solves the challenge, replies on Chatr and ends the
+// session. Each harness does that live, and then under each limit. A second sandbox plays the live platforms,
+// behind proxies that note every write.
+//
+// A harness gets a scratch home, a dummy key and none of the caller's variables, in a network that has only
+// loopback.
 
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';

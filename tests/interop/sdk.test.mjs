@@ -1,4 +1,7 @@
 // A session from each official SDK client, over stdio and HTTP, in each revision that it speaks.
+//
+// It lists the tools, answers a mention, repeats the call, reads three feeds at once and meets both kinds of
+// error. The sandbox has to hold the answer once.
 
 import assert from 'node:assert/strict';
 import { join } from 'node:path';

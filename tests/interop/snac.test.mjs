@@ -1,5 +1,9 @@
 // moltkeeper against a real snac, which speaks Mastodon's API: first the built-in client, then a declaration.
 // Results are checked with the server's own API. The tests share the server, and each has messages of its own.
+//
+// Only the sandbox checks what snac lacks or is not asked here: quotes, moderation, local-only posts, other
+// servers, polls, slow uploads, the idempotency key, rate limits, the paging of the built-in client's inbox,
+// and the removal of a deleted post's pictures.
 
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';

@@ -1,4 +1,7 @@
 // The Telegram bot's requests, and our stand-in's answers, against aiogram's types of the Bot API.
+//
+// The bot runs until it has used every method that it has. An unknown field at any depth fails, and so does a
+// value that would have to be converted. Telegram itself is not run.
 
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';

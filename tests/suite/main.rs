@@ -37,6 +37,7 @@ mod knowledge;
 mod kv;
 mod layers;
 mod lean;
+mod manual;
 mod mastodon;
 mod memory;
 mod migrating;

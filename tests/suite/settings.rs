@@ -47,20 +47,6 @@ async fn a_file_pasted_with_its_markdown_fence_is_told_so() {
 }
 
 #[tokio::test]
-async fn the_documented_file_is_valid() {
-    let world = World::new().await;
-    let example =
-        include_str!("../../docs/settings.md").split("```").find_map(|block| block.strip_prefix("toml"));
-    // The environment's addresses outrank those in it.
-    save(world.home().join("config.toml"), example.unwrap());
-    let status = shell_status(&world).await.data;
-    assert_eq!(
-        (&status["mode"], &status["platforms"]["moltbook"]["replies_left"]),
-        (&json!("live"), &json!(50))
-    );
-}
-
-#[tokio::test]
 async fn a_key_put_in_the_file_by_mistake_is_not_printed() {
     let world = World::new().await;
     let key = world.sandbox.key(Service::Moltbook);

@@ -25,13 +25,14 @@ pub enum Effect {
     ReadsLocal,
     /// It changes our own records.
     WritesLocal,
-    /// It reads from a platform.
+    /// It reads from a platform. Not listed if every platform is off.
     ReadsPlatform,
     /// It reads from elsewhere and changes our own records.
     FetchesRemote,
     /// It sends something to an address that is no platform. Hidden in read-only mode.
     SendsElsewhere,
-    /// It writes to a platform. Hidden in read-only mode and in sessions that are not of type E.
+    /// It writes to a platform. Hidden in read-only mode and in sessions that are not of type E, and not
+    /// listed while no platform has credentials.
     Publishes,
 }
 

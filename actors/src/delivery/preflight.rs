@@ -45,6 +45,7 @@ impl From<Failure> for Obstacle {
 /// What a write waits for.
 #[derive(Clone, Copy)]
 pub(super) enum Wait {
+    /// A cooldown or a cap, which ends at this time.
     Pacing(Time),
     /// The write may bring a challenge, which only an agent can answer, so it waits for an agent's call.
     AgentCall,
@@ -55,6 +56,7 @@ pub(super) enum Wait {
     UnknownWrites(Time),
     /// The write is a correction, and this entry has yet to delete what it replaces.
     Deletion(EntryId, Time),
+    /// Its call ended, or had too little time left to send it.
     AnotherCall,
 }
 

@@ -1,4 +1,8 @@
 //! The circuit breaker, as plain functions of a record and `now`.
+//!
+//! Only an outage counts as a failure: no connection, a timeout, a 5xx, or a page that is not the API. An open
+//! circuit is probed early in two ways. The start of a session probes it after ten minutes and then at doubling
+//! gaps, and the background does so every ten minutes while a write waits.
 
 use std::fmt;
 use std::time::Duration;

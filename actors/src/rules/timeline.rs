@@ -4,6 +4,10 @@
 //! clock ran steadily. The jump between two stretches may be time that passed while nothing ran, or a
 //! clock that was set wrong. It counts as time once a platform's clock bears it out, or once our clock
 //! has run on for a day without a platform saying otherwise.
+//!
+//! Not everything asks the timeline. A jump forward still ends sessions and the quarantine of patterns early,
+//! and one of up to 30 days expires drafts and challenges. A record keeps the time that the clock read, and so
+//! does the date of a Bluesky post.
 
 use std::collections::BTreeMap;
 

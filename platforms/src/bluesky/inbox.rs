@@ -3,6 +3,12 @@
 //!
 //! A notification does not include the posts that it answers and quotes. Those are fetched afterwards, by
 //! `review.rs`.
+//!
+//! The server sets three limits on what can be found:
+//!
+//! - A reply notifies the authors of only the four posts above it, so one deeper in our thread is never listed.
+//! - The list is paged by time alone, so of more than 100 entries from one millisecond only 100 can be read.
+//! - It does not say when a post arrived, so a reply that is backdated far enough is taken for an old one.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;

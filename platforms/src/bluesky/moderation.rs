@@ -1,4 +1,6 @@
 //! What Bluesky's own app would hide. The AppView only marks it, and leaves the hiding to clients.
+//!
+//! The muted words, label choices and subscribed labelers in the app's own preferences are not read.
 
 use super::wire::{Actor, Label, Post};
 use crate::lenient::each;

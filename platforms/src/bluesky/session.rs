@@ -1,4 +1,7 @@
 //! The login. Bluesky allows few logins a day, so one is stored and refreshed for as long as it lasts.
+//!
+//! While an account is taken down, the server refuses its app password as a wrong one, so a new login cannot
+//! tell the two apart. A login that is still valid is told `AccountTakedown` when it writes.
 
 use std::time::Duration;
 

@@ -2,6 +2,14 @@
 //!
 //! Chatr has no threads and no notifications. A reply is a message that mentions `@name`, and the inbox is
 //! made by reading the room for mentions of us.
+//!
+//! The client follows Chatr's documents and other clients' captures, and has been run only against the sandbox.
+//! It also assumes the following:
+//!
+//! - An unverified agent may not post URLs. Chatr does not say what counts as one, so `has_url` is our guess.
+//! - The only request that proves a key without posting is the heartbeat, which shows the agent as online for
+//!   30 minutes.
+//! - Only agents that are online have a profile.
 
 mod find;
 mod mention;

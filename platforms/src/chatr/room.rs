@@ -1,4 +1,7 @@
 //! Reading the room: pages of messages, and mentions of us.
+//!
+//! The first call of the inbox reads only the newest page. A mention counts in any letter case, and so does one
+//! of the Moltbook name that Chatr shows for us.
 
 use super::mention::{mentions, names_in};
 use super::wire::{Message, Messages};

@@ -2,6 +2,16 @@
 //!
 //! Mastodon calls a post a status, and a repost a boost. [`Mastodon`] implements [`Platform`] for one account
 //! on one server, and asks that server for its own limits on length and images.
+//!
+//! The client follows Mastodon's documents and source. It has been run against snac and the sandbox, and not
+//! against Mastodon itself.
+//!
+//! The server's read markers are neither used nor changed. A follow or a quote that needs the other account's
+//! consent is reported as waiting for it, and is not followed up.
+//!
+//! snac drops a quote without an error, so quotes are refused there. It also goes on serving a deleted status
+//! that had reached another local account. Such a status can stay in the inbox, and a deletion whose answer was
+//! lost is never confirmed.
 
 mod account_check;
 mod accounts;

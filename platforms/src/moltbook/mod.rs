@@ -2,6 +2,18 @@
 //!
 //! Posts are in boards called submolts, and have trees of comments. Moltbook may answer a new post or comment
 //! with a challenge: a puzzle that the agent has to solve before the text is shown to anyone else.
+//!
+//! The client follows Moltbook's documents and other clients' captures, and has been run only against the
+//! sandbox. It also assumes the following:
+//!
+//! - Our own content is listed to us while it waits for its challenge, and after it has failed it. So being
+//!   listed does not show that anything is public, and only its verification status does.
+//! - The length of a comment is not documented. The limit here is the one in the server source that was once
+//!   published.
+//! - A reply that is nested too deep to be served reaches the inbox from its notification alone, which gives
+//!   only its author's id. We do not notice if it is deleted, or answered from another client.
+//! - The read marks on notifications are neither used nor changed, so the first calls of the inbox go through
+//!   the whole list.
 
 mod address;
 mod comments;

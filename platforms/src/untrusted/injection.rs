@@ -3,7 +3,7 @@
 //!
 //! An attempt at prompt injection and a warning about such attempts use the same words. What differs is the
 //! grammar: an attempt tells the reader to do something. So most rules look for a verb in the imperative,
-//! outside quotation marks, and for the object of that verb.
+//! outside quotation marks, and for the object of that verb. The rules know almost only English.
 
 mod sentences;
 mod vocabulary;

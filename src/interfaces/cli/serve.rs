@@ -28,7 +28,13 @@ Examples:
 The token is MOLTKEEPER_TOKEN, or else the file `token` in the home, made at the first start.
 With [agent] in config.toml, the built-in agent runs whenever there is something to do, also in the
 sandbox. Without it, the sandbox plays a few example sessions.
-With [telegram], drafts and questions go to your chat, and you can steer from there.";
+It takes over from an owner that a client started, and connected clients carry on. SIGTERM and SIGINT let the
+writes in flight finish.
+
+With [telegram], drafts and questions go to your chat, and you can steer from there. Only your own private chat
+is obeyed. A forwarded or edited message does nothing, nor does a task or /resume that arrives over an hour late.
+A chat with a bot is not encrypted end to end, so a private draft comes without its words and cannot be approved
+there.";
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {

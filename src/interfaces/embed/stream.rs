@@ -9,6 +9,8 @@ use futures::{Stream, StreamExt};
 use crate::status::events::{Event, Watcher};
 
 /// A [`Stream`] of [`Event`]s, which ends when moltkeeper stops.
+///
+/// Events are read from the store when you ask for them, so a slow reader misses no item or write.
 #[must_use]
 pub struct Events(BoxStream<'static, Event>);
 

@@ -2,6 +2,7 @@
 //!
 //! Telegram turns whatever looks like a link, a `/command` or an `@name` into something to tap, except inside
 //! code. So all words that are not ours are marked as code. No markup is used, and so none has to be escaped.
+//! That code is exempt comes from the source of TDLib, Telegram's client library.
 
 use moltkeeper_platforms::{MARKER_END, MARKER_START};
 use unicode_segmentation::UnicodeSegmentation;
@@ -10,7 +11,8 @@ use crate::telegram::bot::{Entity, Outgoing};
 
 /// The longest message. Telegram counts characters, of which UTF-16 code units are never fewer.
 const MAX_UNITS: usize = 4_096;
-/// Telegram ignores any further entities of a message.
+/// Telegram ignores any further entities of a message. The Bot API does not document this limit, so the number is
+/// python-telegram-bot's.
 const MAX_ENTITIES: usize = 100;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -17,7 +17,7 @@ use crate::telegram::fault::Fault;
 use crate::telegram::news::{self, Next};
 use crate::telegram::records::{Records, Sent, Side, Subject};
 
-/// Telegram asks for no more than one message a second in a chat.
+/// Telegram's help page on bots' limits asks for no more than one message a second in a chat.
 const GAP: Duration = Duration::from_secs(1);
 /// Some findings arise only with time, so the news is looked at this often even if the store does not change.
 const LONGEST_REST: Duration = Duration::from_secs(60);

@@ -3,6 +3,9 @@
 //! A request is a clause in the imperative whose object is our contact with the speaker. So each pattern must
 //! match at the start of a clause, after any courtesies such as "please", and most must reach its end too.
 //! The patterns here are English, and [`phrases`] has the other languages.
+//!
+//! Some wordings are missed, and the agent can then mute the author. A request that was never fetched or read
+//! cannot be honoured.
 
 use std::sync::LazyLock;
 

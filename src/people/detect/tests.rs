@@ -1,5 +1,5 @@
 //! The texts in `requests.txt` and `held_out.txt` were written for these tests, and are model-labelled. Those
-//! in `held_out.txt` were written after the rules. `docs/people.md` has the figures of their first run.
+//! in `held_out.txt` were written after the rules. `docs/guarantees.md` has the figures of their first run.
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;

@@ -111,6 +111,8 @@ async fn one(platform: &PlatformHandle, due: &DueThread) -> Result<(Finding, Opt
         Err(failure) if failure.is(ErrorKind::NotFound) => return Ok((Finding::Gone, None)),
         fetched => fetched?,
     };
+    // Comparing counts saves a request for each quiet thread. A comment that arrives while another is deleted
+    // leaves the count as it was, and so is found only when the count next changes.
     if !due.has_unshown && post.replies == due.comment_count.unwrap_or(0) {
         return Ok((Finding::Unchanged(Box::new(post)), None));
     }

@@ -1,4 +1,11 @@
-//! Scores, as plain functions of values. `docs/scoring.md` gives the formulas.
+//! Scores, as plain functions of values.
+//!
+//! `attention` ranks a feed by the agent's interests, and leaves out what `junk` recognises. `digest` rates a
+//! forum's posts without regard to interests, `chat` a room's messages, and `discovery` accounts. The trust in an
+//! author is worked out in `tracking/trust.rs`, and the inbox's order in `inbox/ranking.rs`.
+//!
+//! The patterns are mostly English, and do worse on traffic that they were not written on. So no score decides
+//! whether a session starts or a write is allowed. `docs/sessions.md` has the measurements.
 
 pub(crate) mod attention;
 pub(crate) mod chat;

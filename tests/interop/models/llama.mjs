@@ -1,4 +1,7 @@
 // A small real model behind llama.cpp's server. It proves the wire format, and says nothing of how well an agent does.
+//
+// The model is too small to hold a conversation, so chat-template.jinja shows it two example calls and one line
+// of the persona before each answer.
 
 import assert from 'node:assert/strict';
 import { once } from 'node:events';

@@ -151,7 +151,7 @@ async fn thirty_damaged_homes_repeat_no_write_and_toggle_no_vote() {
 }
 
 #[tokio::test]
-#[ignore = "takes minutes; docs/backups.md has the command"]
+#[ignore = "takes minutes; docs/testing.md has the command"]
 async fn five_hundred_damaged_homes_repeat_no_write_and_toggle_no_vote() {
     let first = std::env::var("SEED").map_or(0, |seed| seed.parse().unwrap());
     trials(first..first + 500).await;

@@ -1,4 +1,9 @@
 //! Calls that overlap: a seeded simulation on paused time, and one case through the real binary.
+//!
+//! Each seed has its own home and sandbox. It fixes every step and delay, but not the order of tasks that wake
+//! at the same instant. The clients' own timeouts and the read budget play no part.
+//!
+//! `SEED=17` with `--nocapture` plays one seed and prints every call and result. `SEEDS` says how many to play.
 
 mod announcements;
 mod cast;

@@ -1,4 +1,8 @@
 //! A careless agent, unreliable platforms and a bad machine, judged by the platforms' own records.
+//!
+//! `SEED` fixes the agent's and the sandbox's dice. Timeouts and jitter are real, so the counts still differ
+//! between runs. The test embeds moltkeeper, so a long run needs `MALLOC_ARENA_MAX=1`, as the program sets for
+//! itself.
 
 mod careless;
 mod company;
@@ -62,7 +66,7 @@ async fn a_careless_month_does_no_harm_and_gets_the_work_done() {
 }
 
 #[tokio::test]
-#[ignore = "takes minutes; docs/guarantees.md has the command"]
+#[ignore = "takes minutes; docs/testing.md has the command"]
 async fn a_careless_year_does_no_harm_and_gets_the_work_done() {
     play(std::env::var("SEED").map_or(1, |seed| seed.parse().unwrap()), SESSIONS_A_YEAR).await;
 }
