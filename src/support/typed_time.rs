@@ -16,6 +16,8 @@ const UTC: [&str; 3] = ["utc", "gmt", "z"];
 pub(crate) enum TypedTime {
     /// A length of time from now. The caller decides whether it lies in the future or in the past.
     Away(Duration),
+    /// A length of time that was said to be over, as in `2 hours ago`.
+    Ago(Duration),
     /// At least one of the day and the time is given.
     At { day: Option<Day>, time: Option<NaiveTime>, suffix: Suffix },
 }
@@ -76,7 +78,9 @@ impl TypedTime {
     fn moment(&self, looking: Looking, now: Time, zone: &Zone) -> Result<Time> {
         let (day, time, suffix) = match (self, looking) {
             (Self::Away(wait), Looking::Ahead) => return Ok(later(now, *wait)),
-            (Self::Away(wait), Looking::Back) => return Ok(now - (later(now, *wait) - now)),
+            (Self::Away(wait), Looking::Back) | (Self::Ago(wait), _) => {
+                return Ok(now - (later(now, *wait) - now));
+            }
             (Self::At { day, time, suffix }, _) => (*day, *time, suffix),
         };
         let present = match suffix {
@@ -125,17 +129,21 @@ impl FromStr for TypedTime {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let lower = text.trim().to_lowercase();
-        let plain = lower.trim_start_matches("in ").trim_end_matches(" ago").trim();
-        let wait = match plain {
-            "now" => "0s",
-            // Keep the case of a final `M`, which means months, since `m` means minutes.
-            _ if text.trim().ends_with('M') => text.trim(),
-            other => other,
-        };
-        time_and_day(plain)
+        let plain = lower.trim_start_matches("in ").trim_start_matches('+').trim();
+        let length = |text| humantime::parse_duration(if text == "now" { "0s" } else { text }).ok();
+        let typed = time_and_day(plain)
             .or_else(|| day_and_time(plain))
-            .or_else(|| humantime::parse_duration(wait).ok().map(Self::Away))
-            .ok_or("must be a date such as 2027-01-31, a time such as 2027-01-31 16:20 or friday 9:00, or a wait such as 3d")
+            .or_else(|| length(plain.strip_suffix(" ago")?).map(Self::Ago))
+            .or_else(|| length(plain).map(Self::Away))
+            .ok_or("must be a date such as 2027-01-31, a time such as 2027-01-31 16:20 or friday 9:00, or a wait such as 3d")?;
+        // Elsewhere `M` stands for months and `m` for minutes, but people also just type in capitals.
+        let has_bare_m = text.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M");
+        match typed {
+            Self::Away(_) | Self::Ago(_) if has_bare_m => {
+                Err("has an M that could mean minutes or months. Write it as in 30min or 2months")
+            }
+            typed => Ok(typed),
+        }
     }
 }
 
@@ -222,7 +230,7 @@ fn leading_weekday(text: &str) -> Option<(Weekday, &str)> {
 
 /// The date with which `text` starts, and the rest. Dates are taken in every form in which we print them.
 fn leading_date(text: &str) -> Option<(NaiveDate, &str)> {
-    let forms = ["%F", "%d %B %Y", "%B %d, %Y", "%B %d %Y"];
+    let forms = ["%F", "%Y/%m/%d", "%d %B %Y", "%B %d, %Y", "%B %d %Y"];
     let found = forms.iter().find_map(|form| NaiveDate::parse_and_remainder(text, form).ok());
     // Refuse years before 1970, because a two-digit year such as 27 would be read as the year 27.
     found.filter(|(date, _)| (1970..=9999).contains(&date.year()))

@@ -65,7 +65,9 @@ async fn a_due_date_is_taken_as_models_write_it_or_refused_with_the_forms() {
         (" 2027-01-09T16:20:05Z ", "2027-01-09T16:20:05Z"),
         ("2027-01-09T18:20:00+02:00", "2027-01-09T16:20:00Z"),
         ("2027-1-9", "2027-01-09T00:00:00Z"),
-        ("1M", "2027-02-03T19:33:36Z"),
+        ("2027/01/09", "2027-01-09T00:00:00Z"),
+        ("1 Month", "2027-02-03T19:33:36Z"),
+        ("+2h", "2027-01-04T11:00:00Z"),
         ("3d", "2027-01-07T09:00:00Z"),
         ("in 2 Hours", "2027-01-04T11:00:00Z"),
         ("Tomorrow", "2027-01-05T09:00:00Z"),
@@ -78,6 +80,8 @@ async fn a_due_date_is_taken_as_models_write_it_or_refused_with_the_forms() {
         let refusal = agent.call("engage_note", json!({"note": "Look again", "due": due})).await;
         refusal.refused("bad_argument").says("a due date that cannot be read");
     }
+    let ambiguous = agent.call("engage_note", json!({"note": "Look again", "due": "30M"})).await;
+    ambiguous.refused("bad_argument").says("a due date in minutes or months");
 }
 
 #[tokio::test]
