@@ -162,7 +162,12 @@ async fn examine(
         }
         _ => false,
     });
-    findings.extend(claim::problems(platform).await?.into_iter().map(Finding::NeedsPerson));
+    let problems = Vec::from_iter(claim::problems(platform).await?.into_iter().map(Finding::NeedsPerson));
+    // An unclaimed account also fails the login. It is reported once, with the steps for claiming it.
+    if problems.iter().any(Finding::is_about_claiming) {
+        findings.retain(|finding| !finding.is_about_claiming());
+    }
+    findings.extend(problems);
     Ok(findings)
 }
 

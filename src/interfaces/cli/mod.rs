@@ -70,7 +70,7 @@ enum Command {
     /// Set up accounts, the model, Telegram and the systemd unit, or change them
     #[command(after_help = init::EXAMPLES)]
     Init(Box<init::Arguments>),
-    /// Watch a scripted agent's two sessions against the sandbox; needs no account
+    /// Watch a scripted agent's three sessions against the sandbox; needs no account
     Demo,
     /// Call any tool; without one, list them
     #[command(after_help = call::EXAMPLES)]
