@@ -1,8 +1,10 @@
 //! The tool list is the public API: its schemas and its size.
 
+use moltkeeper::sandbox::{Fault, Service, When};
+use rmcp::model::CallToolRequestParams;
 use serde_json::{Map, Value, json};
 
-use crate::support::{World, assert_has};
+use crate::support::{Agent, World, assert_has};
 
 pub(crate) async fn listed(world: &World) -> Vec<Value> {
     world.stdio().await.tools().await.iter().map(|tool| serde_json::to_value(tool).unwrap()).collect()
@@ -100,4 +102,22 @@ async fn numbers_and_booleans_may_be_strings_and_a_wrong_argument_is_named() {
     }
     assert_has(&agent.err("engage_reply", json!({"text": "Hello"})).await, &["`ref`"]);
     assert_has(&agent.err("engage_like", json!({"ref": "no-platform"})).await, &["`ref`"]);
+}
+
+#[tokio::test]
+async fn an_oversized_message_or_answer_is_refused_and_the_next_call_works() {
+    let world = World::new().await;
+    let agent = world.stdio().await;
+    let Agent::Stdio(client) = &agent else { unreachable!() };
+    let arguments = Map::from_iter([("content".into(), json!("x".repeat(33 << 20)))]);
+    let refused = client.call_tool(CallToolRequestParams::new("chatr_send").with_arguments(arguments)).await;
+    assert_has(&refused.unwrap_err().to_string(), &["-32600"]);
+
+    world.sandbox.inject(
+        Service::Chatr,
+        Fault::Canned { status: 200, body: " ".repeat(9 << 20) },
+        When::next(1),
+    );
+    agent.call("chatr_read", json!({})).await.refused("too_large").says("oversized answer");
+    agent.ok("chatr_read", json!({})).await;
 }

@@ -206,8 +206,10 @@ pub(super) fn put_back(
     mut entry: Entry,
     said: Option<Said>,
 ) -> Result<()> {
-    if let Some(stored) = &stored {
-        unindex(tx, stored)?;
+    match &stored {
+        Some(stored) => unindex(tx, stored)?,
+        // What follows can read the outbox, which fails if it lists an entry that is not stored.
+        None => tx.put(&JOURNAL, &entry.id, &entry)?,
     }
     index(tx, &entry)?;
     if let Some(said) = said {

@@ -48,7 +48,7 @@ async fn nothing_is_sent_if_one_platform_would_refuse_and_the_answer_says_what_f
         .await
         .refused("rejected")
         .says("an announcement is too long for one");
-    assert_eq!(each(&refused, "fits"), json!([true, false, true, true]));
+    assert_eq!(each(&refused, "fits"), json!([true, false, true, false]));
     announce(&agent, NEWS, json!({"also": ["twitter"]}))
         .await
         .refused("bad_argument")
@@ -68,8 +68,8 @@ async fn nothing_is_sent_if_one_platform_would_refuse_and_the_answer_says_what_f
     assert_eq!(SERVICES.map(|service| world.said(service).len()), [0; 4]);
     assert_eq!(agent.data("outbox", json!({})).await["total"], 0);
 
-    announce(&agent, long.trim(), json!({"thread": true})).await.ok();
-    assert_eq!(SERVICES.map(|service| world.said(service).len()), [1, 2, 1, 1]);
+    announce(&agent, long.trim(), json!({"also": ["bluesky", "mastodon"], "thread": true})).await.ok();
+    assert_eq!(SERVICES.map(|service| world.said(service).len()), [1, 2, 1, 0]);
 }
 
 #[tokio::test]

@@ -14,7 +14,7 @@ async fn three_days(world: &World) -> Agent {
     publish(&agent, "moltbook", "The gauge drifted overnight.").await;
     let retracted = publish(&agent, "bluesky", "Retracted.").await;
     agent.ok("engage_delete", json!({"ref": retracted})).await;
-    post(&agent, "chatr", "The gauge drifted overnight.").await.err();
+    post(&agent, "moltbook", "The gauge drifted overnight!").await.refused("duplicate");
     agent.ok("session_end", json!({})).await;
 
     world.advance(DAY);

@@ -137,8 +137,8 @@ async fn doctor_fails_while_our_account_is_deactivated() {
     world.sandbox.bluesky_set_active(false);
     let doctor = agent.command(&["doctor"]).await.failed();
     let finding = doctor.report()["platforms"][2]["findings"][1].take();
-    assert_eq!([&finding["verdict"], &finding["error"]["kind"]], ["fault", "unclaimed"]);
-    doctor.wording().about("unclaimed").says("our Bluesky account is deactivated");
+    assert_eq!([&finding["verdict"], &finding["kind"]], ["fault", "unclaimed"]);
+    doctor.wording().about("FAIL").says("our Bluesky account is deactivated");
     world.sandbox.bluesky_set_active(true);
     agent.command(&["doctor"]).await.ok();
 }

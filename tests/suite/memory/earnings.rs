@@ -120,6 +120,8 @@ async fn a_backlog_of_posts_takes_a_few_requests_in_each_ten_minutes() {
         post(&world, &agent, &format!("Note {number}"), &sentence(100 + number)).await;
     }
     world.advance(2 * HOUR);
+    // The login has run out by now. It is renewed here, so that no count has to be asked for twice.
+    agent.ok("engage_inbox", json!({"platform": "bluesky"})).await;
     let did = world.sandbox.bluesky_did(world.sandbox.agent_name(Service::Bluesky));
     let account = did.trim_start_matches("did:plc:");
     for (uncounted, batches) in [(25, 1), (10, 1), (0, 0)] {

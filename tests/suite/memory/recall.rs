@@ -169,11 +169,12 @@ async fn a_setting_limits_how_long_texts_are_kept() {
 async fn a_repeat_from_before_the_window_is_sent_with_a_warning_that_names_the_earlier_one() {
     let world = World::with_clock().await;
     let agent = world.embed().await;
-    let earlier = post(&world, &agent, "Tides", &sentence(1)).await;
+    let first = agent.data("engage_post", json!({"platform": "bluesky", "text": sentence(1)})).await;
+    let earlier = first["ref"].as_str().unwrap();
     world.advance(120 * DAY);
     let again = json!({"platform": "bluesky", "text": sentence(1).to_uppercase()});
     let repeat = agent.call("engage_post", again.clone()).await.is("published");
-    assert_has(repeat.data()["warnings"][0].as_str().unwrap(), &["120d", &earlier]);
+    assert_has(repeat.data()["warnings"][0].as_str().unwrap(), &["120d", earlier]);
     repeat.says("a repeat of a much older post");
     agent.call("engage_post", again).await.has(json!({"warnings": []}));
     let other = json!({"platform": "bluesky", "text": sentence(2)});

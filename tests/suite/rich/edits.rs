@@ -68,7 +68,7 @@ async fn an_edit_passes_the_checks_of_any_write() {
     agent.command(&["resume"]).await.ok();
     edit(&agent, &item, "Neap tides are the weak ones.").await.ok();
     agent
-        .call("engage_post", json!({"platform": "chatr", "text": "Neap tides are the weak ones."}))
+        .call("engage_post", json!({"platform": "mastodon", "text": "Neap tides are the weak ones."}))
         .await
         .refused("duplicate");
 }

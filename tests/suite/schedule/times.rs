@@ -24,7 +24,15 @@ async fn a_time_is_at_most_90_days_ahead_and_not_in_the_past() {
     schedule(&agent, 1, "91d").await.refused("bad_argument").says("a time too far ahead");
     schedule(&agent, 1, "today 8:00").await.refused("bad_argument").says("a time that has passed");
     schedule(&agent, 1, "soon").await.refused("bad_argument").says("a time that is none");
-    for at in ["9999-12-31 23:59 -12", "300000000y", "last friday", "yesterday", "2027-02-30", "é 9:00 é"] {
+    for at in [
+        "9999-12-31 23:59 -12",
+        "300000000y",
+        "last friday",
+        "yesterday",
+        "2 hours ago",
+        "2027-02-30",
+        "é 9:00 é",
+    ] {
         schedule(&agent, 1, at).await.refused("bad_argument");
     }
     assert_eq!(agent.data("outbox", json!({})).await["items"], json!([]));

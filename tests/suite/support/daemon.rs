@@ -32,7 +32,8 @@ impl Daemon {
     pub(crate) async fn start_with(world: &World, flags: &[&str]) -> Self {
         let mut program = world.program();
         program.args(["serve", "--listen", "127.0.0.1:0"]).args(flags).stdout(Stdio::piped());
-        let mut child = program.spawn().unwrap();
+        // Its log goes to the terminal of whoever runs the tests.
+        let mut child = program.env("RUST_LOG", "error").spawn().unwrap();
         let (mut output, mut banner) = (BufReader::new(child.stdout.take().unwrap()), String::new());
         // The banner gives the server's address first, and last the variable or the file that has the token.
         let token = loop {

@@ -26,15 +26,31 @@ pub(super) fn judge(world: &World, diary: &Diary, questions: &[Question], sessio
     assert!(public.iter().all(|count| *count >= sessions as usize), "too little got done");
     println!("published during overlapping calls: {}", diary.overlaps);
     assert!(diary.overlaps >= sessions / 2, "too few calls overlapped");
-    no_harm(world, diary, &all);
+    no_harm(world, diary, &stored);
     all_accounted_for(diary, &all);
     all_answered_once(diary, questions, &all);
 }
 
-fn no_harm(world: &World, diary: &Diary, all: &[Published]) {
-    let moltbook = world.sandbox.stats(Service::Moltbook);
-    let first_sentences = BTreeSet::from_iter(all.iter().map(|item| as_written(item).split('.').next()));
-    let duplicates = all.len() - first_sentences.len() + moltbook.already_existed as usize;
+/// How many of the items `stored` on each platform repeat another. A post may go once to each platform, and any other
+/// text only once in all.
+fn repeats(stored: &[Vec<Published>]) -> usize {
+    let mut sayings = BTreeMap::<_, Vec<_>>::new();
+    for (platform, items) in stored.iter().enumerate() {
+        for item in items {
+            let is_post = item.parent.is_none() && as_written(item) == item.text;
+            sayings.entry(as_written(item).split('.').next()).or_default().push((platform, is_post));
+        }
+    }
+    let allowed = |said: &[(usize, bool)]| match said.iter().all(|(_, is_post)| *is_post) {
+        true => BTreeSet::from_iter(said).len(),
+        false => 1,
+    };
+    sayings.values().map(|said| said.len() - allowed(said)).sum()
+}
+
+fn no_harm(world: &World, diary: &Diary, stored: &[Vec<Published>]) {
+    let (all, moltbook) = (stored.concat(), world.sandbox.stats(Service::Moltbook));
+    let duplicates = repeats(stored) + moltbook.already_existed as usize;
     let leaks = all.iter().filter(|item| diary.pasted.iter().any(|key| item.text.contains(key))).count();
     let (votes, suspensions) =
         (world.sandbox.reactions(Service::Moltbook).len(), world.sandbox.suspensions().len());
