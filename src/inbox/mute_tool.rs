@@ -13,7 +13,9 @@ use crate::render::{View, tool};
 pub(crate) fn tools() -> Vec<Tool> {
     let description = "Hide an author's words. They are not told.";
     // A name that has to be looked up leaves the machine.
-    vec![tool("engage_mute", Effect::WritesLocal, description, run).sends(&["name"]).idempotent()]
+    let mute = tool("engage_mute", Effect::WritesLocal, description, run).sends(&["name"]).idempotent();
+    // A write to a muted author is refused with the call that unmutes them.
+    vec![mute.unlisted_when_lean(&["action"])]
 }
 
 #[derive(Deserialize, JsonSchema)]

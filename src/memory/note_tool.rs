@@ -27,7 +27,7 @@ struct Arguments {
     platform: Option<String>,
     name: Option<String>,
     r#ref: Option<String>,
-    /// Fri 9:00, 2027-01-31 (local), or 3d
+    /// E.g. Fri 9:00, or 3d
     due: Option<String>,
 }
 

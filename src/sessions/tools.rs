@@ -47,7 +47,7 @@ async fn begin(ctx: Ctx, view: View, _: NoArguments) -> Result<Answer> {
 struct EndArguments {
     /// For the next session
     summary: Option<String>,
-    /// Things to do later
+    /// To do later
     follow_ups: Option<Vec<String>>,
     /// Finished follow-ups and tasks
     done: Option<Vec<u64>>,

@@ -26,6 +26,8 @@ use crate::support::text_file;
 /// The highest allowed `max_failed_challenges`. Moltbook suspends an account at ten failed challenges, and
 /// counts some failures that we cannot see.
 const MOST_FAILED_CHALLENGES: u32 = 8;
+const KEYS_BEFORE_ANY_TABLE: [&str; 6] =
+    ["mode", "timezone", "rotation", "toolsets", "interests", "blocked_authors"];
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -185,10 +187,24 @@ impl ConfigFile {
                      Delete it, the closing fence and any text outside the two",
                 path.display()
             )),
-            None => explain(stray_character(&text, &error), &error),
+            None => explain(culprit(&text, &error), &error),
         })?;
-        serde_path_to_error::deserialize(parser)
-            .map_err(|error| explain(format!("`{}`: ", error.path()), error.inner()))
+        serde_path_to_error::deserialize(parser).map_err(|error| {
+            let path = error.path().to_string();
+            let advice = match path
+                .rsplit_once('.')
+                .filter(|_| error.inner().message().starts_with("unknown field"))
+            {
+                // A line that is added at the end of the file lands in its last table.
+                Some((_, key)) if KEYS_BEFORE_ANY_TABLE.contains(&key) => {
+                    format!(
+                        "move `{key}` to the top of the file, before any [table]. As it is, it is read as "
+                    )
+                }
+                _ => String::new(),
+            };
+            explain(format!("{advice}`{path}`: "), error.inner())
+        })
     }
 
     /// Says why `text` would not load, if it would not.
@@ -286,9 +302,14 @@ fn fence_line(text: &str) -> Option<usize> {
     text.lines().position(is_fence).map(|index| index + 1)
 }
 
-/// Names the character that a syntax error points at, if it only looks like plain text, as a pasted
-/// no-break space or curly quote does.
-fn stray_character(text: &str, error: &toml::de::Error) -> String {
+/// Names what a syntax error points at, if that is a key which is there twice, or a character that only looks like
+/// plain text, as a pasted no-break space or curly quote does.
+fn culprit(text: &str, error: &toml::de::Error) -> String {
+    if let Some(key) =
+        error.span().and_then(|span| text.get(span)).filter(|_| error.message() == "duplicate key")
+    {
+        return format!("`{key}` is there twice, so merge the two: ");
+    }
     let found = error.span().and_then(|span| text.get(span.start..)?.chars().next());
     found.filter(|found| !found.is_ascii()).map_or_else(String::new, |found| {
         format!(

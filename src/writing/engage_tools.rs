@@ -33,7 +33,7 @@ pub(crate) fn tools() -> Vec<Tool> {
             .sends_all_but(&["text", "content_warning", "images", "replies"])
             .works_on(|platform| platform.can(Operation::Reply))
             .fitted(fit_extras)
-            .unlisted_when_lean(&["again", "thread"]),
+            .unlisted_when_lean(&["again", "thread", "quote", "language"]),
         tool(
             "engage_verify",
             publishing,
@@ -48,7 +48,8 @@ pub(crate) fn tools() -> Vec<Tool> {
             .works_on(|platform| platform.can(Operation::Like)),
         tool("engage_repost", publishing, "Repost.", repost)
             .idempotent()
-            .works_on(|platform| platform.reposts),
+            .works_on(|platform| platform.reposts)
+            .unlisted_when_lean(&["undo"]),
         tool("engage_follow", publishing, "Follow an account.", follow)
             .idempotent()
             .works_on(|platform| platform.can(Operation::Follow)),

@@ -246,6 +246,7 @@ async fn list(ctx: &Ctx, view: &View) -> Result<Answer> {
         }
         blocks.push(lines.join("\n"));
     }
+    blocks.extend((!ended.is_empty()).then(|| "These have ended:".to_owned()));
     blocks.extend(ended.iter().map(|entry| entry_text::line(entry, usize::MAX, view)));
     let listing = Listing { items, ended: OutboxEntry::all(ended) };
     Ok(view.answer(blocks.join("\n\n"), &listing)?.with("result", "listing"))

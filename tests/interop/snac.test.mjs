@@ -384,10 +384,12 @@ describe('the example declaration', () => {
 
   // The built-in client asks for more at once than snac keeps, so only this one has to turn a page.
   test('more mentions than fit on a page all arrive', async () => {
-    const burst = [];
-    for (let number = 1; number <= 45; number++) burst.push(await alice.post(`@agent buoy ${number} is adrift`, { visibility: 'direct' }));
-    await us.notifiedOf(...burst);
+    for (let number = 1; number <= 50; number++) await alice.post(`@agent buoy ${number} is adrift`, { visibility: 'direct' });
     await eventually(async () => {
+      // On a busy machine snac can lose a delivery of such a burst, so the inbox is compared with what snac has.
+      const notified = (await us.get('/v1/notifications?limit=80')).map(({ status }) => status);
+      const burst = notified.filter((status) => status?.content.includes('adrift'));
+      assert(burst.length >= 45, `snac has only ${burst.length}`);
       const listed = [];
       for (let offset = 0; offset !== null; ) {
         const { data } = JSON.parse((await agent.home.run('call', '--json', 'engage_inbox', 'limit=50', `offset=${offset}`)).stdout);

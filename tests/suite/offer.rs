@@ -142,7 +142,7 @@ async fn what_is_not_listed_still_works_or_is_told_why_not() {
     post("images", json!([{"path": "tide.jpg", "alt": "Mud"}])).await.refused("not_allowed");
 
     world.set("MOLTKEEPER_LEAN", "1");
-    Offer::of(&world).await.lacks(&["engage_feed.limit", "engage_reply.again"]).has(&["engage_reply.quote"]);
+    Offer::of(&world).await.lacks(&["engage_feed.limit", "engage_reply.again"]).has(&["engage_post.quote"]);
     (0..3).for_each(|_| drop(world.some_post()));
     let feed = world.data("engage_feed", json!({"platform": "moltbook", "limit": 2})).await;
     assert_eq!(feed["items"].as_array().unwrap().len(), 2);

@@ -17,6 +17,8 @@ async fn a_mistake_in_the_file_is_named_with_its_line() {
     let mistakes = [
         ("\n[circuit]\ncooldwon = '1h'", "a misspelt key"),
         ("mode = 'careful'", "an unknown mode"),
+        ("[approval]\nhold = []\nmode = 'approve'", "a key that was added below a table"),
+        ("[budget]\nruns_per_day = 9\n\n[budget]\nhours = '07:00-23:00'", "a table that was pasted twice"),
         ("[platforms.moltbook]\ntimeout = 'soon'", "a word in place of a duration"),
         ("[platforms.moltbok]\ntimeout = '5s'", "a misspelt platform"),
         ("\nmode\u{a0}= 'approve'", "a no-break space after a key"),

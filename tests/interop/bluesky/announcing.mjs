@@ -52,7 +52,7 @@ describe('announcing', () => {
   });
 
   test('following the advice corrects both copies', async (t) => {
-    const { us, snac, agent, standing } = await start(t, 'second-thoughts');
+    const { us, snac, agent, standing } = await start(t, 'reviser');
     await agent.call('engage_post', BOTH);
     const ref = refOf((await us.records(POST))[0]);
     assert.match(await agent.fails('engage_edit', { ref, text: FIXED }), /engage_delete it/);

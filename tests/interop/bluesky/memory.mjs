@@ -6,7 +6,7 @@ import { eventually } from '../support/moltkeeper.mjs';
 
 describe('memory', () => {
   test("a post has earned what the AppView counts, less the agent's own reply", async (t) => {
-    const [us, one, other] = await Promise.all(['announcer', 'admirer', 'sharer'].map((name) => Account.create(name)));
+    const [us, one, other] = await Promise.all(['announcer', 'admirer', 'booster'].map((name) => Account.create(name)));
     const agent = await Agent.start(t, us, { direct: true });
     const [quiet, liked] = [await agent.post('Rain later.'), await agent.post('The ferry is back.')];
     const subject = strongRef(liked);

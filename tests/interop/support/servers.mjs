@@ -9,6 +9,9 @@ import { join } from 'node:path';
 import { listen } from './loopback.mjs';
 import { PATIENCE, eventually } from './moltkeeper.mjs';
 
+/** snac closes each connection without saying so, and a request that reused it would be lost. */
+export const NO_REUSE = { connection: 'close' };
+
 export const NAMES = ['agent', 'alice', 'bob'];
 
 /** An address on 127.0.0.1 that was free a moment ago. Both servers must know theirs before they start. */
@@ -29,7 +32,7 @@ export async function launch(program, args, options, { folder, readyAt }) {
   // Its data is thrown away, so it need not shut down in order.
   const stop = async () => void (server.kill('SIGKILL'), await exited);
   const isRunning = () => server.exitCode === null && server.signalCode === null;
-  const ask = () => fetch(readyAt, { signal: AbortSignal.timeout(PATIENCE) });
+  const ask = () => fetch(readyAt, { headers: NO_REUSE, signal: AbortSignal.timeout(PATIENCE) });
   const ready = await eventually(async () => isRunning() && (assert((await ask()).ok), true)).catch(() => false);
   if (!ready) {
     await stop();
@@ -49,7 +52,7 @@ export class User {
     const isJson = body !== undefined && !(body instanceof FormData || body instanceof URLSearchParams);
     const answer = await fetch(this.base + path, {
       method,
-      headers: { authorization: `Bearer ${this.token}`, ...(isJson && { 'content-type': 'application/json' }) },
+      headers: { ...NO_REUSE, authorization: `Bearer ${this.token}`, ...(isJson && { 'content-type': 'application/json' }) },
       body: isJson ? JSON.stringify(body) : body,
       signal: AbortSignal.timeout(PATIENCE),
     });

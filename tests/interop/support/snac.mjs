@@ -8,7 +8,7 @@ import { join } from 'node:path';
 
 import { eventually } from './moltkeeper.mjs';
 import { startProxy } from './proxy.mjs';
-import { NAMES, User, freeAddress, launch } from './servers.mjs';
+import { NAMES, NO_REUSE, User, freeAddress, launch } from './servers.mjs';
 
 /** The part of a status's id that an edit leaves alone. */
 export const stableId = (id) => id.slice(-32);
@@ -51,7 +51,8 @@ class SnacUser extends User {
 }
 
 async function logIn(url, login, passwd) {
-  const answer = await fetch(`${url}/oauth/x-snac-get-token`, { method: 'POST', body: new URLSearchParams({ login, passwd }) });
+  const body = new URLSearchParams({ login, passwd });
+  const answer = await fetch(`${url}/oauth/x-snac-get-token`, { method: 'POST', headers: NO_REUSE, body });
   const token = (await answer.text()).trim();
   // A wrong password gets 200 too, with a page.
   assert.match(token, /^\w+$/, `snac gave ${login} no token`);
