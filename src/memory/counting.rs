@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use chrono::TimeDelta;
 use futures::future::join_all;
+use moltkeeper_actors::journal::{self, Entry, Stage, votes};
 use moltkeeper_actors::records::clock;
 use moltkeeper_actors::{BackgroundJob, Circuit, Ctx, Durability, PlatformHandle, Result, Tx};
-use moltkeeper_platforms::{Counts, ErrorKind, Item, ItemId, Locator, PlatformId, Shape, Time};
+use moltkeeper_platforms::{Action, Counts, ErrorKind, Item, ItemId, Locator, PlatformId, Shape, Time};
 
 use super::earnings::{Earned, NextCount, Responses};
 use super::history::{self, PastText};
@@ -169,15 +170,26 @@ fn store(tx: &mut Tx, platform: &PlatformId, shape: Shape, id: &ItemId, outcome:
         && counts != Counts::default()
     {
         let (ours, is_forum) = (own_replies(tx, &post, id, shape)?, shape == Shape::Forum);
+        let (liked, reposted) = own_reactions(tx, platform, id)?;
+        let upvotes = counts.upvotes.map(|all| all.saturating_sub(liked.into()));
         let responses = Responses {
             replies: counts.replies.map(|all| all.saturating_sub(ours as u64)),
-            upvotes: counts.upvotes.filter(|_| is_forum),
-            likes: counts.upvotes.filter(|_| !is_forum),
-            reposts: counts.reposts,
+            upvotes: upvotes.filter(|_| is_forum),
+            likes: upvotes.filter(|_| !is_forum),
+            reposts: counts.reposts.map(|all| all.saturating_sub(reposted.into())),
         };
         earnings.earned = Some(Earned { responses, counted_at: now });
     }
     our_texts::amend(tx, platform, id, |post| post.earnings = earnings)
+}
+
+/// Whether we have liked our own post `id`, and whether we have reposted it.
+fn own_reactions(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<(bool, bool)> {
+    let repost = journal::last_repost(tx, platform, &Locator::top(id.clone()))?;
+    let stands = |entry: Entry| {
+        matches!((entry.action, entry.stage), (Action::Repost { undo: false, .. }, Stage::Published { .. }))
+    };
+    Ok((votes::get(tx, platform, id)?.is_some_and(|vote| vote.is_upvote()), repost.is_some_and(stands)))
 }
 
 /// How many of the replies that the platform counts for `post` are ours, such as the next part of a chain.

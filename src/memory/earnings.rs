@@ -9,12 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::render::words::{counted, listed};
 
-/// Responses to one post or several. A figure is `None` unless a platform has given it. The fields are part of
+/// Others' responses to one post or several. A figure is `None` unless a platform has given it. The fields are part of
 /// the public API.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Responses {
-    /// Without our own.
     pub(crate) replies: Option<u64>,
     /// On a forum.
     pub(crate) upvotes: Option<u64>,

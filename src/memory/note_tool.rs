@@ -18,7 +18,10 @@ pub(crate) fn tools() -> Vec<Tool> {
     let description = "With name, keep a note on that person. Otherwise keep a follow-up, such as a promise.";
     // `name` and `ref` can leave the machine, because a name or a ref with a handle in it is looked up on its
     // platform.
-    vec![tool("engage_note", Effect::WritesLocal, description, run).sends(&["name", "ref"]).idempotent()]
+    let note =
+        tool("engage_note", Effect::WritesLocal, description, run).sends(&["name", "ref"]).idempotent();
+    // A ref names the platform too, and so does a name that has been met on only one.
+    vec![note.unlisted_when_lean(&["platform"])]
 }
 
 #[derive(Deserialize, JsonSchema)]

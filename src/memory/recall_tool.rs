@@ -39,7 +39,7 @@ struct Arguments {
     person: Option<String>,
     platform: Option<String>,
     since_days: Option<f64>,
-    /// Your posts, by what they earned
+    /// Rank your posts
     best: Option<bool>,
     offset: Option<usize>,
     /// List all open follow-ups instead

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use moltkeeper_actors::{Platforms, Result};
+use moltkeeper_actors::{Platforms, Result, journal};
 
 use super::egress::{aside, read_each};
 use super::leaks::Leaks;
@@ -25,8 +25,12 @@ pub(super) async fn strike_out(platforms: &Platforms, mut leaks: Leaks) -> Resul
         last.saturating_sub(LATEST_TEXTS - 1)..=last,
         TEXTS_AT_ONCE,
         |tx, number| {
-            let past = history::get(tx, number)?.filter(|past| !past.audience.is_private() && !past.deleted);
-            Ok(past.map(|past| past.words()))
+            let Some(past) = history::get(tx, number)?.filter(|past| !past.audience.is_private()) else {
+                return Ok(None);
+            };
+            // The words of a post that the agent has deleted stay public, or it could not post a correction.
+            let is_withdrawn = past.deleted && (!past.ours || journal::was_taken_down(tx, &past.body())?);
+            Ok((!is_withdrawn).then(|| past.words()))
         },
     );
     let latest = latest.await?.into_iter().rev().flatten();

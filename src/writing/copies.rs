@@ -26,6 +26,10 @@ pub(crate) struct StandingCopy {
     /// The copy, or the first part that is left of its chain.
     pub(crate) r#ref: Ref,
     pub(crate) can_be_deleted: bool,
+    /// Whether it is hidden until its challenge is answered. A take-down of any copy deletes such a one unasked,
+    /// since it would otherwise appear after the operator's "no".
+    #[serde(skip)]
+    pub(crate) is_pending: bool,
     /// What it says now, unless that is private or no longer kept.
     #[serde(skip)]
     pub(crate) words: Option<Untrusted>,
@@ -65,7 +69,8 @@ impl Copies {
                 let words =
                     said.filter(|said| !said.audience.is_private()).map(|said| Untrusted::new(said.body()));
                 let r#ref = Ref::new(&copy.platform, &part.locator);
-                self.standing.push(StandingCopy { r#ref, can_be_deleted: false, words });
+                let is_pending = matches!(copy.stage, Stage::Challenged { .. });
+                self.standing.push(StandingCopy { r#ref, can_be_deleted: false, is_pending, words });
             }
         }
         Ok(())

@@ -3,12 +3,13 @@
 //! A deletion cannot be undone, so it is advised only after the new text has passed every check that it would then
 //! meet. In every other case the advice is a reply.
 
-use moltkeeper_actors::journal::{self, Entry};
+use moltkeeper_actors::journal::{self, Entry, HoldReason};
 use moltkeeper_actors::{Failure, PlatformHandle, Result, delivery};
 use moltkeeper_platforms::{Action, Locator, Ref};
 
 use super::{submit, takedown, vetting};
 use crate::render::View;
+use crate::render::words::listed;
 
 pub(super) enum Advice {
     /// Delete it, and make this write.
@@ -23,6 +24,8 @@ pub(super) enum WhyNotReplace {
     NoDeleting,
     PartOfChain,
     NoRecord,
+    /// The deletion would go at once, and the operator could then reject the new text.
+    NeedsApproval,
 }
 
 impl Advice {
@@ -34,10 +37,14 @@ impl Advice {
             _ if !takedown::can_delete(platform, item).await => WhyNotReplace::NoDeleting,
             None => WhyNotReplace::NoRecord,
             Some(original) if original.is_chain() => WhyNotReplace::PartOfChain,
-            Some(original) => {
-                let tried = try_replacement(platform, item, original, text).await;
-                return Ok(tried.map_or_else(Self::Keep, |write| Self::Replace(Box::new(write))));
-            }
+            Some(original) => match try_replacement(platform, item, original, text).await {
+                Err(refusal) => return Ok(Self::Keep(refusal)),
+                // In approve mode the deletion waits too, so the operator decides on both.
+                Ok((write, held_for)) if held_for.is_empty() || held_for.contains(&HoldReason::Mode) => {
+                    return Ok(Self::Replace(Box::new(write)));
+                }
+                Ok(_) => WhyNotReplace::NeedsApproval,
+            },
         };
         Ok(Self::Reply(why))
     }
@@ -49,8 +56,19 @@ impl Advice {
                     Some(to) => format!("reply to {} with", view.name(&Ref::new(platform.id(), &to))),
                     None => "post".into(),
                 };
+                let extras = write.extras();
+                let given = [
+                    ("images", !extras.images.is_empty()),
+                    ("quote", extras.quote.is_some()),
+                    ("language", extras.language.is_some()),
+                    ("content_warning", extras.content_warning.is_some()),
+                    ("audience", extras.audience.is_some()),
+                ];
+                let same =
+                    listed(given.iter().filter(|(_, is_given)| *is_given).map(|(name, _)| name.to_string()));
+                let again = if same.is_empty() { same } else { format!(" Pass the same {same} again.") };
                 format!(
-                    "To correct it, engage_delete it and {how} this text, which passes every check. Its likes and replies are lost"
+                    "To correct it, engage_delete it and {how} this text, which passes every check.{again} Its likes and replies are lost"
                 )
             }
             Self::Keep(refusal) => {
@@ -60,6 +78,9 @@ impl Advice {
                 let why = match why {
                     WhyNotReplace::RepeatsArePunished => {
                         "Do not delete it, as posting it anew can get you suspended"
+                    }
+                    WhyNotReplace::NeedsApproval => {
+                        "Do not delete it, as the operator may reject the new text"
                     }
                     WhyNotReplace::NoDeleting => "It cannot be deleted either",
                     WhyNotReplace::PartOfChain => "Deleting it would leave a gap in its thread",
@@ -71,15 +92,18 @@ impl Advice {
     }
 }
 
-/// The write of `original` with `text`, if that would be accepted once `item` was deleted.
+/// The write of `original` with `text`, if that would be accepted once `item` was deleted, and why it
+/// would be held.
 async fn try_replacement(
     platform: &PlatformHandle,
     item: &Locator,
     original: Entry,
     text: String,
-) -> Result<Action> {
+) -> Result<(Action, Vec<HoldReason>)> {
     let typed = vetting::admit(platform, original.action.with_body(text, Vec::new()))?;
     let checked = vetting::check(platform, &typed, None).await?;
     let further = submit::further_reply(platform, &typed, original.again).await?;
-    delivery::try_replacement(platform, checked, item.clone(), further).await.map(|()| typed)
+    delivery::try_replacement(platform, checked, item.clone(), further)
+        .await
+        .map(|held_for| (typed, held_for))
 }

@@ -185,8 +185,9 @@ pub(crate) fn takedown_notice(entry: &Entry, view: &View) -> String {
     let item = entry.action.target().map(|target| view.name(&Ref::new(&entry.platform, &target)));
     let reason = entry.veto.as_ref().and_then(|veto| veto.reason.as_ref());
     let words = entry.veto.as_ref().and_then(|veto| veto.words.as_ref());
+    let what = if matches!(entry.action, Action::Repost { .. }) { "your repost of " } else { "" };
     format!(
-        "Your operator took down {}{} {} ago{}. Do not post it again, in any words.",
+        "Your operator took down {what}{}{} {} ago{}. Do not post it again, in any words.",
         item.unwrap_or_default(),
         words.map(|words| format!(" {}", words.line(2 * EXCERPT_CHARS))).unwrap_or_default(),
         span(entry.changed_at, view.now()),

@@ -372,7 +372,8 @@ fn draft_lines(draft: &Draft, holdup: Option<Departure>, view: &View) -> String 
             let words: Vec<_> = words.map(|words| words.line(usize::MAX)).collect();
             let whose = if *ours { "the agent's own".into() } else { format!("{author}'s") };
             let mark = privacy(*audience).map(|mark| format!(" ({mark})")).unwrap_or_default();
-            lines.push(format!("It is aimed at {whose} words{mark}: {}", words.join(" ")));
+            let words = if words.is_empty() { "none are kept".into() } else { words.join(" ") };
+            lines.push(format!("It is aimed at {whose} words{mark}: {words}"));
             let is_inherited =
                 entry.action.kind().has_words() && entry.action.extras().content_warning.is_none();
             let inherited = content_warning.as_ref().filter(|_| is_inherited);

@@ -129,7 +129,7 @@ pub(super) fn note_refusal(platform: &PlatformHandle, write: &Action, refusal: &
 }
 
 /// Does what is left once a write has gone as far as it can: a held one gets its preview, a late refusal is
-/// counted, and a deletion gets warnings about what stays up.
+/// counted, and a deletion or an edit gets warnings about what stays as it was.
 pub(super) async fn follow_up(platform: &PlatformHandle, mut submitted: Submitted) -> Result<Submitted> {
     if let Submitted::Journalled(report) = &mut submitted {
         match (&report.entry.stage, &report.failure) {
@@ -139,7 +139,9 @@ pub(super) async fn follow_up(platform: &PlatformHandle, mut submitted: Submitte
         }
         if let Action::Delete { target, .. } = &report.entry.action {
             report.warnings.extend(other_parts_warning(platform, target).await);
-            report.warnings.extend(copies_warning(platform, target).await);
+        }
+        if let Action::Delete { target, .. } | Action::Edit { target, .. } = &report.entry.action {
+            report.warnings.extend(copy_warnings(platform, target).await);
         }
     }
     Ok(submitted)
@@ -243,9 +245,12 @@ async fn other_parts_warning(platform: &PlatformHandle, deleted: &Locator) -> Op
         .then(|| format!("that is part of a thread, of which these stay up: {}", others.join(", ")))
 }
 
-/// What to tell the agent if the post that it has deleted is on other platforms too.
-async fn copies_warning(platform: &PlatformHandle, deleted: &Locator) -> Option<String> {
-    let copies = Copies::of(platform.platforms(), &Ref::new(platform.id(), deleted)).await.ok()?;
+/// What to tell the agent if the post that it has deleted or edited is on other platforms too, or is about to be.
+async fn copy_warnings(platform: &PlatformHandle, item: &Locator) -> Vec<String> {
+    let copies = Copies::of(platform.platforms(), &Ref::new(platform.id(), item)).await.unwrap_or_default();
     let others: Vec<_> = copies.standing.iter().map(|copy| copy.r#ref.to_string()).collect();
-    (!others.is_empty()).then(|| format!("the same post stays up as {}", others.join(", ")))
+    let standing = (!others.is_empty()).then(|| format!("the same post stays up as {}", others.join(", ")));
+    let waiting =
+        copies.unsent.iter().map(|id| format!("its copy in outbox entry {id} still waits; edit or drop it"));
+    standing.into_iter().chain(waiting).collect()
 }

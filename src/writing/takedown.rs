@@ -2,7 +2,7 @@
 //! pauses and other limits on the agent do not stop it.
 
 use moltkeeper_actors::delivery::{self, WriteReport, settle};
-use moltkeeper_actors::journal::is_ours;
+use moltkeeper_actors::journal::{is_ours, last_repost};
 use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Platforms, Result, Tx};
 use moltkeeper_platforms::{Action, ErrorKind, Locator, PlatformId, Ref, Remark, Untrusted};
 
@@ -34,7 +34,7 @@ pub(crate) async fn item_to_take_down(platforms: &Platforms, name: &str) -> Resu
 }
 
 /// Deletes our `item` with the rest of its chain, and has its text refused from now on. Copies of it that are
-/// still in the outbox are not sent.
+/// still in the outbox are not sent. Of someone else's item, it removes our repost.
 pub(crate) async fn take_down(platforms: &Platforms, item: Ref, reason: Option<String>) -> Result<Takedown> {
     let platforms = platforms.for_takedown();
     let (platform, action) = (platforms.get(item.platform.as_str())?, Action::delete(item.locator.clone()));
@@ -47,8 +47,15 @@ pub(crate) async fn take_down(platforms: &Platforms, item: Ref, reason: Option<S
     }
     platform.require_credentials()?;
     platform.vet(&action).await?;
-    let (on, id) = (platform.id().clone(), item.locator.id.clone());
-    if !platform.state().read(move |tx| is_ours(tx, &on, &id)).await? {
+    let (on, place) = (platform.id().clone(), item.locator.clone());
+    let known =
+        platform.state().read(move |tx| Ok((is_ours(tx, &on, &place.id)?, last_repost(tx, &on, &place)?)));
+    let (is_ours, repost) = known.await?;
+    if !is_ours && repost.is_some() {
+        let deletions = delivery::take_down_repost(&platform, item.locator.clone(), reason).await?;
+        return Ok(Takedown { item, deletions });
+    }
+    if !is_ours {
         // The item may come from a write whose answer was lost, so look for such writes first. A failure is
         // ignored, because it must not prevent the take-down.
         drop(settle(&platform).await);

@@ -5,7 +5,7 @@ use futures::future::join_all;
 use moltkeeper_actors::delivery::WriteReport;
 use moltkeeper_actors::journal::{EntryId, Stage};
 use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Result};
-use moltkeeper_platforms::Ref;
+use moltkeeper_platforms::{Action, Ref};
 use serde::{Deserialize, Serialize};
 
 use super::copies::{Copies, StandingCopy};
@@ -24,7 +24,8 @@ Examples:
 
 It works in any mode, and while the platform is paused or marked defunct. Naming one part of a thread
 that the agent posted as a chain deletes all its parts. The agent's next briefing says
-so, and that text is never accepted again. Chatr has no way to delete a message.
+so, and that text is never accepted again. Naming a post that the agent has reposted removes the repost.
+Chatr has no way to delete a message.
 If it cannot go at once, it is tried for a day. On Moltbook, an address without #comment-… means the post.";
 
 #[derive(Debug, Clone, Default, Args, Serialize, Deserialize)]
@@ -50,6 +51,8 @@ struct TakenDown {
     already: bool,
     /// Every item that is gone now and was not before: this one, the other parts of its chain, and any copies.
     deleted: Vec<Ref>,
+    /// Whether it is someone else's item, and what is gone is our repost of it.
+    is_repost: bool,
 }
 
 #[derive(Serialize)]
@@ -76,20 +79,22 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, arguments: Arguments) -> Result<
         );
         return Err(Failure::new(FailureKind::NotAllowed, cause));
     }
-    let items = Vec::from_iter([&item].into_iter().chain(before.deletable().filter(|_| everywhere)).cloned());
+    let copies = before.standing.iter().filter(|copy| copy.can_be_deleted && (everywhere || copy.is_pending));
+    let items = Vec::from_iter([&item].into_iter().chain(copies.map(|copy| &copy.r#ref)).cloned());
     let outcomes = join_all(items.iter().map(|item| take_down(ctx, item.clone(), reason.clone()))).await;
 
     let after = Copies::of(&ctx.platforms, &item).await?;
     let is_withdrawn = |id: &EntryId| after.never_sent.contains(id);
     let withdrawn = Vec::from_iter(before.unsent.into_iter().filter(is_withdrawn));
     let rest = about_copies(&item, &after, &withdrawn);
-    let mut gone = TakenDown { r#ref: item, already: true, deleted: Vec::new() };
+    let mut gone = TakenDown { r#ref: item, already: true, deleted: Vec::new(), is_repost: false };
     let (mut lines, mut failed) = (Vec::new(), None);
     for (item, outcome) in items.iter().zip(outcomes) {
         match outcome {
             Ok(one) => {
                 lines.push(one.text());
                 gone.already &= one.already;
+                gone.is_repost |= one.is_repost;
                 gone.deleted.extend(one.deleted);
             }
             Err(failure) => {
@@ -117,7 +122,7 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, arguments: Arguments) -> Result<
 fn about_copies(item: &Ref, copies: &Copies, withdrawn: &[EntryId]) -> String {
     let mut lines =
         Vec::from_iter(withdrawn.iter().map(|id| format!("Its copy in outbox entry {id} will not be sent.")));
-    for StandingCopy { r#ref, can_be_deleted, words } in &copies.standing {
+    for StandingCopy { r#ref, can_be_deleted, words, .. } in &copies.standing {
         let words = words.as_ref().map(|words| format!(" {}", words.line(EXCERPT_CHARS))).unwrap_or_default();
         let stays = if *can_be_deleted { "" } else { ", and cannot be deleted from here" };
         lines.push(format!("A copy is still up as {}{words}{stays}.", r#ref));
@@ -142,7 +147,9 @@ async fn take_down(ctx: &Ctx, item: Ref, reason: Option<String>) -> Result<Taken
     let target = |report: &WriteReport| Some(Ref::new(&item.platform, &report.entry.action.target()?));
     let Some(first) = undone.first() else {
         let already = done.iter().all(|report| report.entry.stage == Stage::Published { existed: true });
-        return Ok(TakenDown { deleted: done.iter().filter_map(target).collect(), r#ref: item, already });
+        let is_repost = done.iter().any(|report| matches!(report.entry.action, Action::Repost { .. }));
+        let deleted = done.iter().filter(|_| !is_repost).filter_map(target).collect();
+        return Ok(TakenDown { deleted, r#ref: item, already, is_repost });
     };
     let mut failure = why_not_deleted(first);
     if done.len() + undone.len() > 1 {
@@ -167,6 +174,9 @@ fn why_not_deleted(WriteReport { entry, failure, .. }: &WriteReport) -> Failure 
 
 impl TakenDown {
     fn text(&self) -> String {
+        if self.is_repost {
+            return format!("The agent's repost of {} is gone, and it cannot repost that again.", self.r#ref);
+        }
         if self.already {
             return format!("{} was deleted already. The agent cannot post it again.", self.r#ref);
         }

@@ -164,9 +164,26 @@ pub async fn take_down(
     let ordered = platform
         .state()
         .write(move |tx| withdrawal::take_down(tx, (on.id(), on.account_key()), &item, veto, words_of));
+    carry_out(&platform, ordered.await?).await
+}
+
+/// Removes our repost of `item` as [`take_down`] deletes a post, and refuses that repost from now on.
+pub async fn take_down_repost(
+    platform: &PlatformHandle,
+    item: Locator,
+    reason: Option<String>,
+) -> Result<Vec<WriteReport>> {
+    let (platform, on) = (platform.for_takedown(), platform.clone());
+    let ordered = platform
+        .state()
+        .write(move |tx| withdrawal::take_down_repost(tx, (on.id(), on.account_key()), item, reason));
+    carry_out(&platform, vec![ordered.await?]).await
+}
+
+async fn carry_out(platform: &PlatformHandle, ordered: Vec<Entry>) -> Result<Vec<WriteReport>> {
     let mut deletions = Vec::new();
-    for entry in ordered.await? {
-        let report = listen(&platform, entry, Task::Send(Trigger::New)).await?;
+    for entry in ordered {
+        let report = listen(platform, entry, Task::Send(Trigger::New)).await?;
         if matches!(report.entry.stage, Stage::NotSent { .. }) {
             // The operator hears of this refusal at once, so it needs no alarm.
             acknowledge(platform.state(), report.entry.id).await?;

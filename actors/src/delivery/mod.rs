@@ -34,6 +34,7 @@ mod submit;
 pub use announcement::{TriedCopy, screen_together};
 pub use approval::{
     Approval, Decision, acknowledge, approve, fingerprint, fingerprint_of, note_shown, reject, take_down,
+    take_down_repost,
 };
 pub use challenge::{allow_one_write, challenger, verify};
 pub use control::{SuspensionCheck, check_suspension, clear_suspension, make_due};

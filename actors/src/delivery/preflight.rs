@@ -150,9 +150,7 @@ pub(super) async fn dry_run(
     at: Option<Time>,
     mut warnings: Vec<String>,
 ) -> Result<Submitted> {
-    let (account, on) = (platform.account_key().clone(), platform.clone());
-    let mut entry = Entry::new(NOT_JOURNALLED, platform.id().clone(), action, HOUR, platform.now());
-    entry.account = Some(account);
+    let (entry, on) = (unjournalled(platform, action), platform.clone());
     let read = platform.state().write(move |tx| {
         let outbox = ledger::age(tx)?;
         Ok((Situation::read(tx, &on, &entry, outbox)?, entry))
@@ -196,9 +194,14 @@ pub async fn rehearse(platform: &PlatformHandle, entry: &Entry) -> Result<(Reach
 
 /// As [`rehearse`], for a write that has no entry. It returns only whom the write reaches.
 pub(super) async fn rehearse_new(platform: &PlatformHandle, action: Action) -> Result<Reached> {
+    Ok(rehearse(platform, &unjournalled(platform, action)).await?.0)
+}
+
+/// An entry for `action` that exists only to be checked.
+pub(super) fn unjournalled(platform: &PlatformHandle, action: Action) -> Entry {
     let mut entry = Entry::new(NOT_JOURNALLED, platform.id().clone(), action, HOUR, platform.now());
     entry.account = Some(platform.account_key().clone());
-    Ok(rehearse(platform, &entry).await?.0)
+    entry
 }
 
 /// Runs the checks before a claim. The caller still has to call `pace`, which can count the write against the

@@ -3,7 +3,7 @@
 
 use moltkeeper_platforms::{Action, ActionKind, Locator, Time};
 
-use super::{WriteReport, listen, preflight};
+use super::{WriteReport, holding, listen, preflight};
 use crate::handles::sender::{Task, Trigger};
 use crate::journal::screen::Candidate;
 use crate::journal::votes::Vote;
@@ -107,16 +107,24 @@ pub async fn screen(
     screen_in(platform.call().mode(), platform, &write.candidate, further).await
 }
 
-/// Fails unless `write` would be accepted once the agent had deleted `item`. Nothing is stored or sent.
+/// Fails unless `write` would be accepted once the agent had deleted `item`. Nothing is stored or sent. Returns
+/// why it would then be held for approval.
 pub async fn try_replacement(
     platform: &PlatformHandle,
     write: Checked,
     item: Locator,
     further: FurtherReply,
-) -> Result<()> {
+) -> Result<Vec<HoldReason>> {
     let candidate = Candidate { after_deleting: Some(item), ..write.candidate };
     match screen_in(Mode::DryRun, platform, &candidate, further).await? {
-        Screened::NotJournalled(action, _) => preflight::rehearse_new(platform, action).await.map(drop),
+        Screened::NotJournalled(action, _) => {
+            let (on, entry) = (platform.clone(), preflight::unjournalled(platform, action.clone()));
+            let reached = preflight::rehearse_new(platform, action).await?;
+            platform
+                .state()
+                .read(move |tx| holding::reasons(tx, &on, on.call().mode(), &entry, Some(&reached)))
+                .await
+        }
         _ => Err(Failure::new(FailureKind::Repeat, "it says that already")),
     }
 }

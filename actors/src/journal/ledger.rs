@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use moltkeeper_platforms::{Action, ItemId, PlatformId, Prepared, Shape, Time, later};
+use moltkeeper_platforms::{Action, ItemId, Locator, PlatformId, Prepared, Shape, Time, later};
 use sha2::{Digest, Sha256};
 
 use super::change::{Change, announce};
@@ -127,6 +127,12 @@ pub(super) fn insert(
 /// Whether this very write is waiting in the outbox or has gone out.
 pub fn is_journalled(tx: &Tx, platform: &PlatformId, action: &Action) -> Result<bool> {
     Ok(tx.get(&SUBJECTS, &subject(platform, action)?)?.is_some())
+}
+
+/// The latest entry that reposts `item` or takes that back, while it is kept.
+pub fn last_repost(tx: &Tx, platform: &PlatformId, item: &Locator) -> Result<Option<Entry>> {
+    let id = tx.get(&SUBJECTS, &subject(platform, &Action::repost(item.clone(), false))?)?;
+    id.map_or(Ok(None), |id| find(tx, id))
 }
 
 /// Journals text from elsewhere. It is held for the operator and belongs to no account yet.

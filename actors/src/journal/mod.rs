@@ -38,7 +38,7 @@ pub(crate) use event::{Abandonment, Claim, Event, SendEnd};
 pub use hold::HoldReason;
 pub(crate) use ledger::{JOURNAL, make_due};
 pub use ledger::{
-    find, hold_for_review, is_journalled, last_id, newest_first, open_entries, unacknowledged,
+    find, hold_for_review, is_journalled, last_id, last_repost, newest_first, open_entries, unacknowledged,
     unpublished_of_session, unreported,
 };
 pub(crate) use outcome::standing_parts;
@@ -52,5 +52,5 @@ pub use screen::{FurtherReply, Screened};
 pub(crate) use sent_log::append_restraints;
 pub use stage::Stage;
 pub use unknown::UnknownWrites;
-pub use veto::{Veto, VetoKind, untold_vetoes};
+pub use veto::{Veto, VetoKind, untold_vetoes, was_taken_down};
 pub use withdrawal::{Withdrawal, WordsOf};

@@ -326,6 +326,13 @@ impl Candidate {
         }
         let are_posts = matches!((ours, &theirs.action), (Action::Post { .. }, Action::Post { .. }));
         if earlier.platform != self.platform {
+            // The words of a private message are guarded once it has left. Until then, they are kept from a wider
+            // audience by being a repeat.
+            let audience = |action: &Action| action.extras().audience.unwrap_or_default();
+            let asked = audience(&theirs.action);
+            if earlier.stage.is_open() && asked.is_private() && asked < audience(ours) {
+                return Ok(false);
+            }
             relatives.copy_of = relatives.copy_of.or(are_posts.then(|| theirs.first_copy()));
             return Ok(are_posts);
         }

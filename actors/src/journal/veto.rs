@@ -93,6 +93,7 @@ impl Veto {
         // A title that the operator replaced is barred too. A rejected draft's title is not, so that it can
         // be used again with another text.
         veto.digests.extend(title_digest(action).filter(|_| kind == VetoKind::Reworded));
+        veto.digests.extend(repost_digest(action));
         veto
     }
 
@@ -130,8 +131,14 @@ fn title_digest(action: &Action) -> Option<String> {
     action.title().map(|title| format!("title {}", text_digest(title)))
 }
 
+/// A repost has no words of ours, so the objection is to reposting that item.
+fn repost_digest(action: &Action) -> Option<String> {
+    let Action::Repost { target, undo: false, .. } = action else { return None };
+    Some(format!("repost {}", target.id))
+}
+
 fn digests(action: &Action) -> impl Iterator<Item = String> {
-    body(action).map(text_digest).into_iter().chain(title_digest(action))
+    body(action).map(text_digest).into_iter().chain(title_digest(action)).chain(repost_digest(action))
 }
 
 /// Called when `entry` has entered a new stage or been objected to, in the same batch.
@@ -144,8 +151,12 @@ pub(super) fn enforce(tx: &mut Tx, entry: &Entry) -> Result<()> {
 
 /// Whether the operator has taken down the words of `action`, on any platform.
 pub(super) fn is_taken_down(tx: &Tx, action: &Action) -> Result<bool> {
-    let vetoed = body(action).map(|text| tx.get(&VETOED, &text_digest(text))).transpose()?.flatten();
-    Ok(vetoed.is_some_and(|vetoed| vetoed.kind == VetoKind::TakenDown))
+    body(action).map_or(Ok(false), |text| was_taken_down(tx, text))
+}
+
+/// Whether the operator has taken down `text`, on any platform.
+pub fn was_taken_down(tx: &Tx, text: &str) -> Result<bool> {
+    Ok(tx.get(&VETOED, &text_digest(text))?.is_some_and(|vetoed| vetoed.kind == VetoKind::TakenDown))
 }
 
 /// Refuses a text that the operator has objected to.
@@ -160,6 +171,7 @@ pub(crate) fn objection(tx: &Tx, action: &Action) -> Result<Option<Failure>> {
     let vetoed = all.find_map(|digest| tx.get(&VETOED, &digest).transpose()).transpose()?;
     let Some(Vetoed { kind, reason, at }) = vetoed else { return Ok(None) };
     let what = match kind {
+        _ if repost_digest(action).is_some() => "objected to this repost",
         VetoKind::Rejected => "rejected this very text",
         VetoKind::Reworded => "replaced this very text or title with their own",
         VetoKind::TakenDown => "took down this very text",

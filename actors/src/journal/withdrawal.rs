@@ -114,13 +114,32 @@ pub(crate) fn take_down(
     for part in parts.into_iter().filter(|part| !part.deleted) {
         // The agent is told of the whole once, with its first words.
         let veto = if deletions.is_empty() { veto.shortened() } else { Veto::untold(VetoKind::TakenDown) };
-        let deletion = order(tx, platform, Some(account.clone()), part.locator, veto)?;
+        let deletion = order(tx, platform, Some(account.clone()), Action::delete(part.locator), veto)?;
         if may_land_again {
             order_again(tx, &deletion)?;
         }
         deletions.push(deletion);
     }
     ledger::age(tx).map(|_| deletions)
+}
+
+/// Journals the operator's removal of our repost of `item`, which is not reposted again.
+pub(crate) fn take_down_repost(
+    tx: &mut Tx,
+    (platform, account): (&PlatformId, &AccountKey),
+    item: Locator,
+    reason: Option<String>,
+) -> Result<Entry> {
+    let repost = Action::repost(item.clone(), false);
+    let veto = Veto::of_draft(VetoKind::TakenDown, reason, &repost);
+    veto.bar(tx)?;
+    if let Some(waiting) = ledger::last_repost(tx, platform, &item)?
+        && waiting.action == repost
+        && waiting.stage.is_unsent()
+    {
+        stop(tx, &waiting, &veto)?;
+    }
+    order(tx, platform, Some(account.clone()), Action::repost(item, true), veto)
 }
 
 /// Keeps a copy or a correction of what is taken down from going out, unless it has already.
@@ -159,8 +178,7 @@ pub(super) fn part_turned_up(tx: &mut Tx, chain: &Entry) -> Result<()> {
     {
         return Ok(());
     }
-    order(tx, &chain.platform, chain.account.clone(), part.clone(), Veto::untold(VetoKind::TakenDown))
-        .map(drop)
+    order(tx, &chain.platform, chain.account.clone(), deletion, Veto::untold(VetoKind::TakenDown)).map(drop)
 }
 
 /// Repeats `deletion` later. Where we choose an item's id, a request that lands late would make the item anew.
@@ -175,15 +193,15 @@ fn order_again(tx: &mut Tx, deletion: &Entry) -> Result<()> {
     again.map(drop)
 }
 
-/// Journals one deletion, in place of any of the same item that still waits.
+/// Journals one removal, in place of any of the same item that still waits.
 fn order(
     tx: &mut Tx,
     platform: &PlatformId,
     account: Option<AccountKey>,
-    item: Locator,
+    action: Action,
     veto: Veto,
 ) -> Result<Entry> {
-    let (action, now) = (Action::delete(item), tx.now());
+    let now = tx.now();
     for waiting in ledger::open_entries(tx)? {
         if (&waiting.platform, &waiting.action) == (platform, &action) && !waiting.is_second_deletion {
             let why = "the operator has ordered the same deletion".into();

@@ -145,3 +145,38 @@ async fn a_correction_waits_for_a_deletion_that_is_held_and_ends_with_one_that_i
         }
     }
 }
+
+#[tokio::test]
+async fn a_private_copy_of_a_public_post_does_not_bar_its_correction() {
+    let (world, agent) = start("").await;
+    let corrected = NEWS.replace("as fast", "as quickly");
+    let item = post(&agent, "bluesky", NEWS).await.data()["ref"].take();
+    agent.ok("engage_post", json!({"platform": "mastodon", "text": NEWS, "audience": "followers"})).await;
+    advice(&agent, &item, &corrected).await.says("a correction by deleting");
+    delete(&agent, &item).await;
+    post(&agent, "bluesky", &corrected).await.is("published");
+    assert_eq!(standing(&world, Service::Bluesky), [corrected]);
+}
+
+#[tokio::test]
+async fn no_deletion_is_advised_if_only_the_new_text_would_wait_for_approval() {
+    let (_world, agent) = start("approval.hold = ['post']").await;
+    post(&agent, "bluesky", NEWS).await.is("held");
+    agent.command(&["outbox", "approve", "1"]).await.ok();
+    send_all(&agent).await;
+    let item = agent.data("outbox", json!({"id": 1})).await["ref"].take();
+    advice(&agent, &item, FIXED).await.says("a correction that the operator could reject");
+}
+
+#[tokio::test]
+async fn a_correction_is_told_of_the_arguments_and_the_waiting_copies_that_it_could_forget() {
+    let (_world, agent) = start("").await;
+    let quoted = post(&agent, "bluesky", &sentence(1)).await.data()["ref"].take();
+    let first = json!({"platform": "bluesky", "text": NEWS, "quote": quoted, "language": "en"});
+    let item = agent.data("engage_post", first).await["ref"].take();
+    let toot = post(&agent, "mastodon", NEWS).await.data()["ref"].take();
+    agent.call("engage_post", json!({"platform": "chatr", "text": NEWS, "at": "3h"})).await.is("scheduled");
+    advice(&agent, &item, FIXED).await.says("a correction of a post with a quote");
+    agent.call("engage_edit", json!({"ref": toot, "text": FIXED})).await.says("a post with copies is edited");
+    delete(&agent, &item).await.says("a post with a waiting copy is deleted");
+}

@@ -121,3 +121,13 @@ async fn a_dry_run_checks_every_copy_and_keeps_none() {
     assert_eq!(each(&announce(&agent, NEWS, json!({})).await, "status"), json!(vec!["dry_run"; 4]));
     assert_eq!((copies(&world, NEWS), &agent.data("outbox", json!({})).await["total"]), ([0; 4], &json!(0)));
 }
+
+#[tokio::test]
+async fn a_private_message_that_still_waits_has_no_public_copy() {
+    let (world, agent) = start("").await;
+    let private = json!({"platform": "mastodon", "text": NEWS, "audience": "followers", "at": "3d"});
+    agent.call("engage_post", private).await.is("scheduled");
+    post(&agent, "bluesky", NEWS).await.refused("duplicate");
+    post(&agent, "chatr", FIXED).await.refused("duplicate");
+    assert_eq!(SERVICES.map(|service| world.said(service).len()), [0; 4]);
+}

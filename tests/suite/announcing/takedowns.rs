@@ -68,3 +68,15 @@ async fn the_dashboard_lists_the_copies_and_has_a_button_for_all() {
         assert_eq!(copies(&world, NEWS), left);
     }
 }
+
+#[tokio::test]
+async fn a_copy_that_waits_for_its_challenge_never_appears() {
+    let world = World::strict().await;
+    let agent = world.embed().await;
+    let sent = announce(&agent, NEWS, json!({"also": ["bluesky"]})).await;
+    let refs = each(&sent, "ref");
+    assert_eq!(each(&sent, "status"), json!(["pending", "published"]));
+    agent.command(&["takedown", string(&refs[1])]).await.has(json!({"deleted": [refs[1], refs[0]]}));
+    agent.solve(&sent.text).await;
+    assert_eq!(copies(&world, NEWS), [0; 4]);
+}

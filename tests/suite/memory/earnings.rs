@@ -212,3 +212,16 @@ async fn the_dashboard_shows_the_best_posts_as_text() {
     );
     assert_lacks(&page, &["<b> 4"]);
 }
+
+#[tokio::test]
+async fn the_agents_own_like_and_repost_earn_nothing() {
+    let world = World::with_clock().await;
+    let agent = world.embed().await;
+    let ours = publish(&agent, "bluesky", "The ferry is back.").await;
+    world.sandbox.bluesky_like("ada", id_of(&ours)).unwrap();
+    for tool in ["engage_like", "engage_repost"] {
+        agent.call(tool, json!({"ref": ours})).await.is("published");
+    }
+    pass(&world, &agent, HOUR).await;
+    best(&agent).await.has(json!({"items": [{"earned": {"likes": 1, "reposts": 0}}]}));
+}

@@ -190,3 +190,33 @@ async fn a_platform_without_reposts_is_not_asked() {
     repost(&agent, &post).await.refused("unsupported").says("the platform has no reposts");
     assert!(world.sandbox.requests(Service::Moltbook).is_empty());
 }
+
+#[tokio::test]
+async fn the_operator_takes_a_repost_down_even_in_a_pause_and_it_is_not_made_again() {
+    for (_, service) in RICH {
+        let (world, agent) = start().await;
+        let item = question(&world, service, "ada", "Look.");
+        repost(&agent, &item).await.is("published");
+        agent.command(&["pause"]).await.ok();
+        let gone = agent.command(&["takedown", &item]).await.has(json!({"is_repost": true, "deleted": []}));
+        gone.wording().hiding(&item, "ref").says("a repost is taken down");
+        agent.command(&["resume"]).await.ok();
+        let agent = world.restart(agent).await;
+        world.advance(DAY);
+        repost(&agent, &item).await.refused("vetoed");
+        let told = json!({"from_operator": {"corrections": [{"kind": "unrepost"}]}});
+        agent.call("session_begin", json!({})).await.has(told);
+        assert_eq!(reposts(&world, service), [false]);
+    }
+}
+
+#[tokio::test]
+async fn a_repost_that_the_operator_rejected_is_not_accepted_again() {
+    let mut world = World::with_clock().await;
+    world.configure("approval.hold = ['post']");
+    let (agent, item) = (world.embed().await, question(&world, Service::Bluesky, "ada", "Look."));
+    repost(&agent, &item).await.is("held");
+    agent.command(&["outbox", "reject", "1"]).await.ok();
+    repost(&agent, &item).await.refused("vetoed").says("the operator has rejected it");
+    repost(&agent, &question(&world, Service::Bluesky, "ada", "And this.")).await.is("held");
+}

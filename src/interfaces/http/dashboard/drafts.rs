@@ -205,9 +205,9 @@ fn describe(entry: &Entry, has_person: bool) -> String {
         Action::Reply { .. } => with("reply", "to"),
         Action::Vote { direction: Direction::Up, .. } => with("upvote", "for"),
         Action::Vote { .. } => with("downvote", "for"),
+        _ if entry.is_takedown() => "your take-down".into(),
         Action::Repost { undo: false, .. } => with("repost", "from"),
         Action::Repost { .. } => with("remove a repost", "from"),
-        Action::Delete { .. } if entry.is_takedown() => "your take-down".into(),
         Action::LabelAsBot => "label the profile as a bot's".into(),
         action => action.kind().label().into(),
     }
