@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::desk::status;
-use crate::support::{Agent, World, assert_has, assert_lacks};
+use crate::support::{Agent, HOUR, World, assert_has, assert_lacks};
 
 const FORMATS: [u64; 3] = [1, 2, 3];
 const SAID: &str = "A journal written before the request is what survives a crash in the middle of it.";
@@ -167,6 +167,24 @@ async fn a_draft_of_format_2_still_shows_what_it_answers() {
         .command(&["outbox"])
         .await
         .has(json!({"items": [{"target_author": "mossy", "target_text": "Why?"}]}));
+}
+
+/// Its store has a post with a counted like, and an announcement for Bluesky and Chatr that is approved for the day
+/// after the clock of the tests starts.
+#[tokio::test]
+async fn what_format_3_scheduled_still_leaves_at_its_time_and_its_counts_are_kept() {
+    let world = World::strict().await;
+    copy_folder(&fixtures().join("format-3-schedule/store"), &world.home().join("store"));
+    let agent = world.embed().await;
+    agent
+        .call("engage_recall", json!({"best": true}))
+        .await
+        .has(json!({"items": [{"earned": {"likes": 1}}]}));
+    for (wait, copies) in [(HOUR, 0), (23 * HOUR, 1)] {
+        world.advance(wait);
+        agent.keeper().run_due().await;
+        assert_eq!([Service::Bluesky, Service::Chatr].map(|service| world.said(service).len()), [copies; 2]);
+    }
 }
 
 /// The rows of `table` in a new backup.
