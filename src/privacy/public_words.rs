@@ -29,7 +29,7 @@ pub(super) async fn strike_out(platforms: &Platforms, mut leaks: Leaks) -> Resul
                 return Ok(None);
             };
             // The words of a post that the agent has deleted stay public, or it could not post a correction.
-            let is_withdrawn = past.deleted && (!past.ours || journal::was_taken_down(tx, &past.body())?);
+            let is_withdrawn = past.deleted && (!past.ours || journal::was_taken_down(tx, past.body())?);
             Ok((!is_withdrawn).then(|| past.words()))
         },
     );
