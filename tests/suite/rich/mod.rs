@@ -20,7 +20,10 @@ const RICH: [(&str, Service); 2] = [("bluesky", Service::Bluesky), ("mastodon", 
 async fn what_a_platform_lacks_is_refused_before_any_request() {
     let (world, agent) = start().await;
     let (post, line) = (world.some_post(), world.sandbox.chatr_say("ada", "Hello."));
-    for (platform, item) in [("moltbook", format!("moltbook:{post}")), ("chatr", format!("chatr:{line}"))] {
+    for (platform, item, no_edits) in [
+        ("moltbook", format!("moltbook:{post}"), "Moltbook has no edits"),
+        ("chatr", format!("chatr:{line}"), "Chatr has no edits"),
+    ] {
         for (more, case) in [
             (json!({"images": [{"path": "a.png", "alt": "A chart"}]}), "the platform has no images"),
             (json!({"quote": item}), "the platform has no quotes"),
@@ -32,7 +35,7 @@ async fn what_a_platform_lacks_is_refused_before_any_request() {
             reply.refused("unsupported").wording().hiding(platform, "platform").says(case);
         }
         let edit = agent.call("engage_edit", json!({"ref": item, "text": "Changed."})).await;
-        edit.refused("unsupported").wording().hiding(platform, "platform").says("the platform has no edits");
+        edit.refused("unsupported").wording().says(no_edits);
     }
     assert!(
         [Service::Moltbook, Service::Chatr].iter().all(|service| world.sandbox.requests(*service).is_empty())
