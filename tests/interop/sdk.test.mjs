@@ -30,7 +30,8 @@ async function takePart(client) {
 
   const { tools } = await client.listTools();
   const named = (name) => tools.find((tool) => tool.name === name);
-  assert.deepEqual(named('engage_reply').inputSchema.required, ['ref', 'text']);
+  assert.deepEqual(named('engage_post').inputSchema.required, ['platform', 'text']);
+  assert.deepEqual(named('engage_reply').inputSchema.properties.replies.items.required, ['ref', 'text']);
   assert.equal(named('engage_feed').annotations.readOnlyHint, true);
   assert.equal(named('engage_delete').annotations.destructiveHint, true);
 

@@ -35,7 +35,8 @@ async def take_part(client, answer):
     expect("session_begin", client.instructions)
 
     tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-    assert tools["engage_reply"].input_schema["required"] == ["ref", "text"]
+    assert tools["engage_post"].input_schema["required"] == ["platform", "text"]
+    assert tools["engage_reply"].input_schema["properties"]["replies"]["items"]["required"] == ["ref", "text"]
     assert tools["engage_feed"].annotations.read_only_hint is True
     assert tools["engage_delete"].annotations.destructive_hint is True
 
