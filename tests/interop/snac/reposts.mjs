@@ -22,7 +22,9 @@ describe('boosts', () => {
       secret: await mention('it is a present for my aunt', 'direct'),
     };
     await snac.agent.notifiedOf(...Object.values(said));
-    // snac delivers and shows a boost only if the booster has a follower.
+    // snac delivers and shows a boost only if the booster has a follower, and an account can be followed only
+    // once snac has delivered something of its own.
+    await snac.alice.notifiedOf(await snac.agent.post('@alice hello'));
     await snac.alice.follow(snac.agent);
     await eventually(async () => assert((await snac.agent.notifications()).some(({ type }) => type === 'follow')));
     const env = { MASTODON_BASE_URL: snac.proxy.url, MASTODON_ACCESS_TOKEN: snac.agent.token };
@@ -66,7 +68,7 @@ describe('boosts', () => {
     await repost(said.answered);
     await servedAsBoost(said.answered.id);
     assert.match(await agent.waitsFor(refOf(said.answered)), / alice (?!.*reposted)/);
-    assert.equal((await agent.data('engage_thread', { ref: refOf(said.answered) })).post.author, 'alice');
+    assert.equal((await agent.data('engage_thread', { ref: refOf(said.answered) })).item.author, 'alice');
     assert.match(await agent.fails('engage_delete', { ref: refOf(said.answered) }), /not a post of ours/);
 
     const ours = await agent.published('engage_post', { platform, text: 'Version two is out.' });
