@@ -110,9 +110,6 @@ impl<'a> InboxView<'a> {
     /// How many items are stored for the account that was last known to be in use on `platform`.
     pub(crate) async fn count_stored(&self, platform: &PlatformId) -> Result<usize> {
         let (summaries, list, platform) = (self.summaries.clone(), self.list, platform.clone());
-        let count = self.state.read(move |tx| {
-            summaries.read(tx, |all| all.on(&platform).filter(|one| one.is_listed_in(list)).count())
-        });
-        count.await
+        self.state.read(move |tx| summaries.read(tx, |all| all.count(&platform, list))).await
     }
 }

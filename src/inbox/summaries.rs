@@ -178,12 +178,19 @@ pub(super) struct Summaries {
 struct OnPlatform {
     account: OwnAccount,
     items: BTreeMap<ItemId, Arc<Summary>>,
+    /// How many of them each list shows. It is kept as they come and go, so that a count visits no item.
+    listed: [usize; InboxList::BOTH.len()],
 }
 
 impl Summaries {
     /// Those on `platform`, in the order of their ids.
     pub(super) fn on(&self, platform: &PlatformId) -> impl Iterator<Item = &Arc<Summary>> + use<'_> {
         self.platforms.get(platform).map(|on| on.items.values()).unwrap_or_default()
+    }
+
+    /// How many `list` shows on `platform`.
+    pub(super) fn count(&self, platform: &PlatformId, list: InboxList) -> usize {
+        self.platforms.get(platform).map_or(0, |on| on.listed[list as usize])
     }
 
     /// Those on every platform, also on one that is no longer in use.
@@ -211,7 +218,7 @@ impl Summaries {
         }
         for (platform, id) in outdated {
             let on = self.platform(tx, &platform)?;
-            on.items.remove(&id);
+            on.remove(&id);
             if let Some((list, item)) = items::find(tx, &platform, &id)? {
                 on.add(tx, blocklist, list, &item)?;
             }
@@ -238,7 +245,8 @@ impl Summaries {
         Ok(match self.platforms.entry(platform.clone()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
-                new.insert(OnPlatform { account: OwnAccount::current(tx, platform)?, items: BTreeMap::new() })
+                let account = OwnAccount::current(tx, platform)?;
+                new.insert(OnPlatform { account, items: BTreeMap::new(), listed: Default::default() })
             }
         })
     }
@@ -247,7 +255,15 @@ impl Summaries {
 impl OnPlatform {
     fn add(&mut self, tx: &Tx, blocklist: &Blocklist, list: InboxList, item: &InboxItem) -> Result<()> {
         let summary = Summary::of(tx, blocklist, &self.account.platform, list, item)?;
+        self.remove(&summary.id);
+        self.listed[list as usize] += usize::from(!summary.is_hidden);
         self.items.insert(summary.id.clone(), Arc::new(summary));
         Ok(())
+    }
+
+    fn remove(&mut self, id: &ItemId) {
+        if let Some(summary) = self.items.remove(id) {
+            self.listed[summary.list as usize] -= usize::from(!summary.is_hidden);
+        }
     }
 }
