@@ -5,19 +5,13 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::report;
-use crate::rig::Rig;
+use crate::rig::{Rig, counted_during};
 
 const WATCHED: Duration = Duration::from_secs(20);
 
-/// How often the process's threads have gone to sleep, in all.
-fn sleeps(pid: u64) -> f64 {
-    let of_thread = |thread: std::fs::DirEntry| {
-        let status = std::fs::read_to_string(thread.path().join("status")).ok()?;
-        status
-            .lines()
-            .find_map(|line| line.strip_prefix("voluntary_ctxt_switches:")?.trim().parse::<f64>().ok())
-    };
-    std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten().filter_map(of_thread).sum()
+/// How often a thread has gone to sleep, by its `status` file.
+fn sleeps(status: &str) -> Option<u64> {
+    status.lines().find_map(|line| line.strip_prefix("voluntary_ctxt_switches:")?.trim().parse().ok())
 }
 
 pub(crate) fn run() {
@@ -27,14 +21,12 @@ pub(crate) fn run() {
         client.call("moltbook_post", json!({"post_id": rig.post(number)}));
     }
     let owner = rig.owner_pid();
-    // Let tokio's spare threads end first, which they do after 10 s. A thread that ended during the
-    // measurement would take its count out of the sum.
+    // Let the work that follows the calls end first, and tokio's spare threads, which stay for 10 s.
     std::thread::sleep(Duration::from_secs(16));
-    let before = sleeps(owner);
-    std::thread::sleep(WATCHED);
+    let ((), slept) = counted_during(owner, "status", sleeps, || std::thread::sleep(WATCHED));
     report(
         "wake-ups a second of an idle owner, after 1,000 calls",
-        (sleeps(owner) - before) / WATCHED.as_secs_f64(),
+        slept as f64 / WATCHED.as_secs_f64(),
         "",
         Some(10.0),
     );

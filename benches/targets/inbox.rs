@@ -1,12 +1,11 @@
 //! The same calls with 1,000 and 10,000 items waiting, each by another author.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use chrono::{TimeDelta, Utc};
 use serde_json::{Value, json};
 
-use crate::rig::{Client, Daemon, Rig, backup, memory, text, timed};
+use crate::rig::{Client, Daemon, Rig, backup, counted_during, memory, text, timed};
 use crate::{median, report};
 
 const ROUNDS: usize = 15;
@@ -47,23 +46,12 @@ fn having_waiting(count: u64) -> Rig {
     rig
 }
 
-/// The processor time of each thread of a process. Unlike the time that passes, it hardly grows on a busy machine.
-fn processor_times(pid: u64) -> HashMap<std::path::PathBuf, u64> {
-    let threads =
-        std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten().map(|thread| thread.path());
-    let nanoseconds = |thread: std::path::PathBuf| {
-        let figures = std::fs::read_to_string(thread.join("schedstat")).ok()?;
-        Some((thread, figures.split(' ').next()?.parse().ok()?))
-    };
-    threads.filter_map(nanoseconds).collect()
-}
-
-/// The time that `work` takes, and the processor time that `owner` uses meanwhile.
+/// The time that `work` takes, and the processor time that `owner` uses meanwhile. Unlike the first, the second
+/// hardly grows on a busy machine.
 fn cost(owner: &Daemon, work: impl FnOnce() -> String) -> (Duration, Duration) {
-    let (before, taken) = (processor_times(owner.pid()), timed(work));
-    let used =
-        processor_times(owner.pid()).into_iter().map(|(thread, now)| now - before.get(&thread).unwrap_or(&0));
-    (taken, Duration::from_nanos(used.sum()))
+    let nanoseconds = |figures: &str| figures.split(' ').next()?.parse().ok();
+    let (taken, used) = counted_during(owner.pid(), "schedstat", nanoseconds, || timed(work));
+    (taken, Duration::from_nanos(used))
 }
 
 type Call = fn(&Rig, &Daemon, &mut Client) -> String;

@@ -1,5 +1,6 @@
 //! A sandbox, a scratch home, and an MCP client that adds as little as possible to each figure.
 
+use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::path::PathBuf;
@@ -233,4 +234,21 @@ impl Drop for Client {
         self.input = None;
         drop(self.server.wait());
     }
+}
+
+/// Runs `work`, and adds up how much a counter grew meanwhile in each thread of a process. `read` finds the counter
+/// in the thread's `file`. A thread that has ended by then is left out, because its counter ends with it.
+pub(crate) fn counted_during<T>(
+    pid: u64,
+    file: &str,
+    read: fn(&str) -> Option<u64>,
+    work: impl FnOnce() -> T,
+) -> (T, u64) {
+    let counters = || -> HashMap<_, _> {
+        let threads = std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
+        let files = threads.map(|thread| thread.path().join(file));
+        files.filter_map(|path| Some((path.clone(), read(&std::fs::read_to_string(path).ok()?)?))).collect()
+    };
+    let (before, result) = (counters(), work());
+    (result, counters().iter().map(|(thread, now)| now - before.get(thread).unwrap_or(&0)).sum())
 }
