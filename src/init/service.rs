@@ -89,15 +89,8 @@ impl Service {
     }
 
     async fn start(&self, setup: &Setup) -> Result<(), Error> {
-        let user = rustix::process::geteuid().as_raw().to_string();
         if !self.is_roots {
-            // Otherwise the user's systemd, and the agent with it, ends at logout and does not start at boot.
-            run("loginctl", &["enable-linger", &user]).await.map_err(|error| {
-                Error::Settings(format!(
-                    "{error}. The agent would stop when you log out, so run `sudo loginctl enable-linger {user}`, \
-                     and then `moltkeeper init --service`"
-                ))
-            })?;
+            outlive_the_login().await?;
         }
         let written = self.path.parent().map_or(Ok(()), fs::create_dir_all);
         written.and_then(|()| fs::write(&self.path, &self.unit.text)).map_err(Error::at(&self.path))?;
@@ -127,12 +120,29 @@ impl Service {
     }
 
     async fn systemctl(&self, words: &[&str]) -> Result<(), Error> {
-        run("systemctl", &[if self.is_roots { &[][..] } else { &["--user"] }, words].concat()).await
+        run("systemctl", &[if self.is_roots { &[][..] } else { &["--user"] }, words].concat()).await?;
+        Ok(())
     }
 }
 
-/// Runs one of systemd's programs, which is not allowed to ask for anything.
-async fn run(program: &str, words: &[&str]) -> Result<(), Error> {
+/// Keeps the user's systemd, and the agent with it, running after logout, and has it start at boot.
+async fn outlive_the_login() -> Result<(), Error> {
+    let user = rustix::process::geteuid().as_raw().to_string();
+    // Without polkit only root may turn this on, and the user is refused even once it is on.
+    let setting = run("loginctl", &["show-user", &user, "--property=Linger", "--value"]).await;
+    if !setting.is_ok_and(|setting| setting.trim() == "yes") {
+        run("loginctl", &["enable-linger", &user]).await.map_err(|error| {
+            Error::Settings(format!(
+                "{error}. The agent would stop when you log out, so run `sudo loginctl enable-linger {user}`, \
+                 and then `moltkeeper init --service`"
+            ))
+        })?;
+    }
+    Ok(())
+}
+
+/// Runs one of systemd's programs, which is not allowed to ask for anything, and returns its output.
+async fn run(program: &str, words: &[&str]) -> Result<String, Error> {
     let mut command = Command::new(program);
     command.arg("--no-ask-password").args(words).stdin(Stdio::null()).kill_on_drop(true);
     if std::env::var_os("XDG_RUNTIME_DIR").is_none() {
@@ -140,7 +150,9 @@ async fn run(program: &str, words: &[&str]) -> Result<(), Error> {
         command.env("XDG_RUNTIME_DIR", format!("/run/user/{}", rustix::process::geteuid().as_raw()));
     }
     let cause = match timeout(COMMAND_TIME, command.output()).await {
-        Ok(Ok(output)) if output.status.success() => return Ok(()),
+        Ok(Ok(output)) if output.status.success() => {
+            return Ok(String::from_utf8_lossy(&output.stdout).into());
+        }
         Ok(Ok(output)) => {
             let complaint = String::from_utf8_lossy(&output.stderr);
             complaint

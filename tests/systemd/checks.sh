@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# What docs/vps.md promises. Each check starts with a running daemon, the settings of `set_up` and no session.
+# What docs/vps.md promises, and the unit that `init` installs. Each check starts with a running daemon, the settings
+# of `set_up` and no session.
 
 DENIED='Permission denied'
 # A process that /proc hides is reported as missing.
@@ -253,4 +254,50 @@ check_missing_settings_cannot_be_supplied() {
   start_daemon
   start_session
   settings_are_read_only
+}
+
+# --- The unit that `init` installs
+
+# as USER COMMAND...: without a login session, as after `su`.
+as() { runuser -u "$1" -- env --chdir / "${@:2}"; }
+
+# init_installs_a_working_unit USER SYSTEMCTL_FLAG...
+init_installs_a_working_unit() {
+  local user=$1 home text="The unit of $1 is up." first
+  local systemctl=(as "$user" env "XDG_RUNTIME_DIR=/run/user/$(id -u "$user")" systemctl "${@:2}")
+  home=$(getent passwd "$user" | cut -d : -f 6)/.config/moltkeeper
+  as "$user" mkdir -p -m 700 "$home"
+  echo "platforms.chatr.base_url = '$(chatr_url)'" | as "$user" tee "$home/config.toml"
+  as "$user" env "CHATR_API_KEY=$(chatr_key)" moltkeeper init --no-input --platforms chatr --name sandbox_agent \
+    --api none --hold none --service
+  same "$("${systemctl[@]}" is-enabled moltkeeper)" enabled
+
+  eventually daemon_answers
+  first=$("${systemctl[@]}" show --value --property MainPID moltkeeper)
+  same "$(as "$user" moltkeeper status --json | jq .owner.pid)" "$first"
+  as "$user" moltkeeper call engage_post platform=chatr "text=$text"
+  same "$(times_said "$text")" 1
+
+  kill -KILL "$first"
+  eventually test ! -e "/proc/$first"
+  eventually daemon_answers
+  "${systemctl[@]}" disable --now moltkeeper
+  same "$("${systemctl[@]}" show --value --property Result moltkeeper)" success
+}
+
+check_init_installs_a_users_unit() {
+  systemctl stop moltkeeper
+  useradd --create-home newcomer
+  # Without polkit a user may not do this alone, and `init` then asks for this command.
+  loginctl enable-linger newcomer
+  eventually systemctl --quiet is-active "user@$(id -u newcomer)"
+  init_installs_a_working_unit newcomer --user
+}
+
+check_init_installs_roots_unit() {
+  # The guide's unit has the same name, and `init` would leave it alone.
+  systemctl disable --now moltkeeper
+  mv /etc/systemd/system/moltkeeper.service /root
+  trap 'mv /root/moltkeeper.service /etc/systemd/system && systemctl daemon-reload && systemctl enable moltkeeper' EXIT
+  init_installs_a_working_unit root
 }

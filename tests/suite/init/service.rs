@@ -129,6 +129,18 @@ async fn root_gets_a_unit_of_the_system() {
 }
 
 #[tokio::test]
+async fn a_user_who_may_not_outlive_their_login_gets_a_unit_once_root_has_allowed_it() {
+    let machine = Machine::of_an_ordinary_user().await;
+    machine.stand_in("loginctl", r#"[ "$1" = show-user ] && echo no"#);
+    machine.install(&[]).await.err();
+    assert_eq!(machine.read(USERS_UNIT), "");
+
+    machine.stand_in("loginctl", r#"[ "$1" = show-user ] && echo yes"#);
+    machine.install(&[]).await.ok();
+    machine.unit_says(USERS_UNIT, "a user's unit");
+}
+
+#[tokio::test]
 async fn a_unit_that_would_not_last_is_a_failure_and_one_of_the_operators_is_left_alone() {
     let machine = Machine::of_an_ordinary_user().await;
     machine.stand_in("loginctl", "echo Access denied >&2; exit 1");
