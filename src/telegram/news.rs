@@ -6,7 +6,8 @@
 use chrono::TimeDelta;
 use moltkeeper_actors::journal::Stage;
 use moltkeeper_actors::records::account::Problem;
-use moltkeeper_actors::{Ctx, Result, State};
+use moltkeeper_actors::{Ctx, Result};
+use moltkeeper_platforms::Time;
 use serde_json::json;
 
 use super::records::{Records, Sent, Subject, Version};
@@ -14,7 +15,6 @@ use crate::guidance::tasks::{self, Task};
 use crate::guidance::{self, Question};
 use crate::writing::copies::Copies;
 use crate::writing::drafts::{Draft, DraftGroup};
-use crate::writing::previews;
 
 /// How long a new draft is kept back while it is being checked, or what it answers or quotes is being looked up.
 const LOOKUP_TIME: TimeDelta = TimeDelta::seconds(45);
@@ -58,7 +58,7 @@ pub(crate) async fn next(ctx: &Ctx, records: &Records, findings: Vec<Problem>) -
     for (news, subject) in current.into_iter().zip(subjects) {
         match sent.iter().any(|sent| sent.subject == subject) {
             true => {}
-            false if news.is_ready(&ctx.state).await? => return Ok(Next::Tell(news)),
+            false if news.is_ready(ctx.state.now()) => return Ok(Next::Tell(news)),
             false => next = Next::Soon,
         }
     }
@@ -97,17 +97,15 @@ impl News {
         }
     }
 
-    async fn is_ready(&self, state: &State) -> Result<bool> {
-        let Self::Draft(group) = self else { return Ok(true) };
-        let Some(entry) = group.drafts().find(|draft| draft.needs_approval).map(|draft| draft.entry.clone())
-        else {
-            return Ok(true);
-        };
-        let ready = state.read(move |tx| {
-            let is_complete = entry.stage == Stage::Held && !previews::is_due(tx, &entry)?;
-            Ok(is_complete || (tx.now() - entry.changed_at).abs() >= LOOKUP_TIME)
-        });
-        ready.await
+    /// It goes by the draft as it was read. The store may be further along by now, but the message would not be.
+    fn is_ready(&self, now: Time) -> bool {
+        let Self::Draft(group) = self else { return true };
+        group.drafts().find(|draft| draft.needs_approval).is_none_or(
+            |Draft { entry, awaits_lookup, .. }| {
+                let is_complete = entry.stage == Stage::Held && !awaits_lookup;
+                is_complete || (now - entry.changed_at).abs() >= LOOKUP_TIME
+            },
+        )
     }
 }
 

@@ -25,13 +25,15 @@ pub(crate) struct Draft {
     pub(crate) final_texts: Vec<String>,
     /// Who will be able to read it, once that can be told.
     pub(crate) audience: Option<Audience>,
+    /// Whether a look-up is still to come, which may fill in the fields above.
+    pub(crate) awaits_lookup: bool,
 }
 
 impl Draft {
     /// Builds the draft for `entry` from what is stored. Makes no request.
     pub(crate) fn of(tx: &Tx, platforms: &Platforms, entry: Entry) -> Result<Self> {
-        let preview = previews::stored(tx, entry.id)?;
-        Self::with_preview(tx, platforms, entry, preview)
+        let (preview, awaits_lookup) = (previews::stored(tx, entry.id)?, previews::is_due(tx, &entry)?);
+        Ok(Self { awaits_lookup, ..Self::with_preview(tx, platforms, entry, preview)? })
     }
 
     pub(super) fn with_preview(
@@ -51,6 +53,7 @@ impl Draft {
                 quoted,
                 final_texts,
                 audience: None,
+                awaits_lookup: false,
             });
         };
         let audience = match (&target, entry.action.target()) {
@@ -73,7 +76,8 @@ impl Draft {
             .collect();
         // A queued write may have come to need approval since it was last tried, as when the settings have changed.
         entry.held_for = delivery::hold_reasons(tx, &platform, &entry)?;
-        Ok(Self { needs_approval: !entry.held_for.is_empty(), entry, target, quoted, final_texts, audience })
+        let needs_approval = !entry.held_for.is_empty();
+        Ok(Self { needs_approval, entry, target, quoted, final_texts, audience, awaits_lookup: false })
     }
 
     /// The sentence that says why it needs approval, if it does.

@@ -27,7 +27,7 @@ pub(crate) mod outbox_tool;
 pub(crate) mod outcome;
 pub(crate) mod outcome_list;
 pub(crate) mod pause_command;
-pub(crate) mod previews;
+mod previews;
 pub(crate) mod publication;
 pub(crate) mod replies;
 pub(crate) mod rewording;

@@ -343,22 +343,24 @@ fn as_drafts<S: Serializer>(groups: &[DraftGroup], serializer: S) -> Result<S::O
     let cleaned = |text: &str| Untrusted::new(text).cleaned();
     let drafts = groups.iter().flat_map(|group| group.drafts().map(|draft| (draft, group.fingerprint())));
     serializer.collect_seq(drafts.map(
-        |(Draft { entry, needs_approval, target, quoted, final_texts, audience }, fingerprint)| DraftData {
-            entry: entry.clone().into(),
-            needs_approval: *needs_approval,
-            fingerprint,
-            target_author: target.as_ref().map(|target| cleaned(target.author.raw())),
-            target_text: target.as_ref().map(|target| target.text.cleaned()),
-            quoted_author: quoted.as_ref().map(|quoted| cleaned(quoted.author.raw())),
-            quoted_text: quoted.as_ref().map(|quoted| quoted.text.cleaned()),
-            final_text: (!final_texts.is_empty()).then(|| cleaned(&final_texts.join("\n\n"))),
-            final_audience: *audience,
+        |(Draft { entry, needs_approval, target, quoted, final_texts, audience, .. }, fingerprint)| {
+            DraftData {
+                entry: entry.clone().into(),
+                needs_approval: *needs_approval,
+                fingerprint,
+                target_author: target.as_ref().map(|target| cleaned(target.author.raw())),
+                target_text: target.as_ref().map(|target| target.text.cleaned()),
+                quoted_author: quoted.as_ref().map(|quoted| cleaned(quoted.author.raw())),
+                quoted_text: quoted.as_ref().map(|quoted| quoted.text.cleaned()),
+                final_text: (!final_texts.is_empty()).then(|| cleaned(&final_texts.join("\n\n"))),
+                final_audience: *audience,
+            }
         },
     ))
 }
 
 fn draft_lines(draft: &Draft, holdup: Option<Departure>, view: &View) -> String {
-    let Draft { entry, needs_approval, target, quoted, final_texts, audience } = draft;
+    let Draft { entry, needs_approval, target, quoted, final_texts, audience, .. } = draft;
     let mut lines = vec![match holdup.filter(|_| !entry.is_partly_published()) {
         Some(holdup) => {
             let outlook = holdup.outlook(entry, view.now(), view.zone());

@@ -86,7 +86,7 @@ async fn find_some(platform: &PlatformHandle) -> Result<()> {
 }
 
 /// Whether a look-up for the entry has yet to be made.
-pub(crate) fn is_due(tx: &Tx, Entry { id, action, .. }: &Entry) -> Result<bool> {
+pub(super) fn is_due(tx: &Tx, Entry { id, action, .. }: &Entry) -> Result<bool> {
     let (is_aimed, quotes) = (action.target().is_some(), action.extras().quote.is_some());
     let Some(preview) = tx.get(&PREVIEWS, &id.0)? else { return Ok(is_aimed || quotes) };
     let has_failed = (is_aimed && preview.target.is_none()) || (quotes && preview.quoted.is_none());

@@ -93,7 +93,7 @@ impl WriteRow {
     }
 
     async fn of(request: &PageRequest, draft: &Draft) -> Result<Self> {
-        let Draft { entry, needs_approval, target, quoted, final_texts, audience } = draft;
+        let Draft { entry, needs_approval, target, quoted, final_texts, audience, .. } = draft;
         let holdup = draft.holdup(&request.ctx.platforms).await?;
         let Entry { platform, action, stage, .. } = entry;
         let (tone, why) = match stage {
