@@ -14,14 +14,17 @@ describe('boosts', () => {
 
   before(async () => {
     snac = await startSnac();
-    const mention = (text, visibility = 'public') => snac.alice.post(`@agent ${text}`, { visibility });
+    const mention = async (text, visibility = 'public') => {
+      const status = await snac.alice.post(`@agent ${text}`, { visibility });
+      await snac.agent.notifiedOf(status);
+      return status;
+    };
     said = {
       shared: await mention('I built a tide clock'),
       lost: await mention('and a moon dial'),
       answered: await mention('and a wind gauge'),
       secret: await mention('it is a present for my aunt', 'direct'),
     };
-    await snac.agent.notifiedOf(...Object.values(said));
     // snac delivers and shows a boost only if the booster has a follower, and an account can be followed only
     // once snac has delivered something of its own.
     await snac.alice.notifiedOf(await snac.agent.post('@alice hello'));

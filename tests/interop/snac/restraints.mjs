@@ -26,7 +26,10 @@ async function start(t, settings = '') {
   return { ...snac, us: snac.agent, agent: await agent.connect() };
 }
 
-/** `user` mentions us. Returns the status once our notifications have it, so that its absence from the inbox means something. */
+/**
+ * `user` mentions us. Returns the status once our notifications have it, so that its absence from the inbox means something.
+ * Ask one at a time: snac can lose the notification of a delivery that overlaps another.
+ */
 async function ask(us, user, text, visibility = 'public') {
   const status = await user.post(`@agent ${text}`, { visibility });
   await us.notifiedOf(status);
@@ -49,7 +52,8 @@ describe('restraints', { concurrency: 3 }, () => {
       const scene = await start(t);
       const { us, alice, bob, agent } = scene;
       await agent.home.succeeds('blocklist', 'add', await paste(scene));
-      const [unwanted, wanted] = await Promise.all([ask(us, alice, 'buy now'), ask(us, bob, 'is it ebbing?')]);
+      const unwanted = await ask(us, alice, 'buy now');
+      const wanted = await ask(us, bob, 'is it ebbing?');
 
       assert.deepEqual(await agent.waiting(), [refOf(wanted)]);
       await assertNotAnswered(agent, unwanted);
@@ -60,7 +64,8 @@ describe('restraints', { concurrency: 3 }, () => {
   test('a request to stop that is edited into a mention is heard', async (t) => {
     // An edit brings no notification, so it is met when the item's thread is read again.
     const { us, alice, agent } = await start(t, 'inbox.recheck_after = "0s"\n');
-    const [edited, other] = await Promise.all([ask(us, alice, 'thoughts on neaps?'), ask(us, alice, 'and on springs?')]);
+    const edited = await ask(us, alice, 'thoughts on neaps?');
+    const other = await ask(us, alice, 'and on springs?');
     assert.equal((await agent.waiting()).length, 2);
     await alice.send('PUT', `/v1/statuses/${edited.id}`, { status: '@agent Please stop replying to me.' });
     await eventually(async () => assert.match((await us.get(`/v1/statuses/${edited.id}`)).content, /stop replying/));
@@ -72,8 +77,9 @@ describe('restraints', { concurrency: 3 }, () => {
 
   test('a request to stop that is only quoted is not taken for one', async (t) => {
     const { us, alice, bob, agent } = await start(t);
-    const questions = await Promise.all([alice, bob].map((user) => ask(us, user, 'thoughts on neaps?')));
-    const [quoting] = await Promise.all([ask(us, alice, '\n> Please stop replying to me.'), ask(us, bob, 'Please stop replying to me.')]);
+    const questions = [await ask(us, alice, 'thoughts on neaps?'), await ask(us, bob, 'thoughts on neaps?')];
+    const quoting = await ask(us, alice, '\n> Please stop replying to me.');
+    await ask(us, bob, 'Please stop replying to me.');
     assert.match(quoting.content, /<blockquote>.*stop replying/s);
 
     await agent.inbox();
@@ -118,7 +124,8 @@ describe('restraints', { concurrency: 3 }, () => {
   test("a short direct message and the agent's own direct reply stay out of a public post and a search", async (t) => {
     const { us, alice, bob, proxy, agent } = await start(t);
     const [theirs, ours] = ['My door code is 4417, 12 Quay Street.', 'I am sorry that your sister has pneumonia again, and hope that she mends.'];
-    const [message] = await Promise.all([ask(us, alice, theirs, 'direct'), ask(us, bob, 'thank you so much', 'direct')]);
+    const message = await ask(us, alice, theirs, 'direct');
+    await ask(us, bob, 'thank you so much', 'direct');
     await agent.inbox();
     await agent.published('engage_reply', { ref: refOf(message), text: `${ours} The ward takes visitors after two, and the bus from the square stops at its gate.` });
 
@@ -145,7 +152,8 @@ describe('restraints', { concurrency: 3 }, () => {
     };
     // The second server's mention is the older one, so the first server's cursor would pass over it.
     const elsewhere = await ask(second.agent, second.alice, 'is it ebbing there?');
-    const [, atHome] = await Promise.all([ask(first.us, first.alice, 'buy now'), ask(first.us, first.bob, 'is it ebbing here?')]);
+    await ask(first.us, first.alice, 'buy now');
+    const atHome = await ask(first.us, first.bob, 'is it ebbing here?');
     await agent.home.succeeds('blocklist', 'add', 'alice', '--platform', platform);
     assert.deepEqual(await agent.waiting(), [refOf(atHome)]);
 
