@@ -5,7 +5,7 @@ import { after, before, describe, test } from 'node:test';
 
 import { McpAgent, NO_LIVE_PLATFORMS, unpaced } from '../support/agent.mjs';
 import { Home, eventually } from '../support/moltkeeper.mjs';
-import { builtInRef as refOf, startSnac } from '../support/snac.mjs';
+import { ask, builtInRef as refOf, startSnac } from '../support/snac.mjs';
 
 const platform = 'mastodon';
 
@@ -14,11 +14,7 @@ describe('boosts', () => {
 
   before(async () => {
     snac = await startSnac();
-    const mention = async (text, visibility = 'public') => {
-      const status = await snac.alice.post(`@agent ${text}`, { visibility });
-      await snac.agent.notifiedOf(status);
-      return status;
-    };
+    const mention = (text, visibility) => ask(snac.agent, snac.alice, text, visibility);
     said = {
       shared: await mention('I built a tide clock'),
       lost: await mention('and a moon dial'),

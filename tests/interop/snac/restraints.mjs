@@ -6,7 +6,7 @@ import { describe, test } from 'node:test';
 import { McpAgent, NO_LIVE_PLATFORMS, unpaced } from '../support/agent.mjs';
 import { Home, eventually } from '../support/moltkeeper.mjs';
 import { imageFolder, noise } from '../support/pictures.mjs';
-import { builtInRef as refOf, startSnac } from '../support/snac.mjs';
+import { ask, builtInRef as refOf, startSnac } from '../support/snac.mjs';
 
 const platform = 'mastodon';
 
@@ -24,16 +24,6 @@ async function start(t, settings = '') {
   const agent = new McpAgent(new Home({ config: settings + NO_LIVE_PLATFORMS + unpaced(platform), env: loginAt(snac) }));
   t.after(() => agent.stop());
   return { ...snac, us: snac.agent, agent: await agent.connect() };
-}
-
-/**
- * `user` mentions us. Returns the status once our notifications have it, so that its absence from the inbox means something.
- * Ask one at a time: snac can lose the notification of a delivery that overlaps another.
- */
-async function ask(us, user, text, visibility = 'public') {
-  const status = await user.post(`@agent ${text}`, { visibility });
-  await us.notifiedOf(status);
-  return status;
 }
 
 const copiesOf = async (us, text) => (await us.statuses()).filter(({ content }) => content.includes(text));

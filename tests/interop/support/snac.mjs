@@ -50,6 +50,16 @@ class SnacUser extends User {
   }
 }
 
+/**
+ * `user` mentions us. Returns the status once our notifications have it, so that its absence from the inbox means something.
+ * Ask one at a time: snac can lose the notification of a delivery that overlaps another.
+ */
+export async function ask(us, user, text, visibility = 'public') {
+  const status = await user.post(`@agent ${text}`, { visibility });
+  await us.notifiedOf(status);
+  return status;
+}
+
 async function logIn(url, login, passwd) {
   const body = new URLSearchParams({ login, passwd });
   const answer = await fetch(`${url}/oauth/x-snac-get-token`, { method: 'POST', headers: NO_REUSE, body });
