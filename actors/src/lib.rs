@@ -20,7 +20,7 @@ mod store;
 
 pub use catalogue::{
     Answer, Catalogue, Effect, Form, Hints, JsonObject, MAX_RESULT_CHARS, NoArguments, OfferedTool, Reply,
-    Tool, check_leaving, readable, schema_of, to_data, typed_arguments,
+    Tool, check_leaving, json_size, readable, schema_of, to_data, typed_arguments,
 };
 pub use failure::{Failure, FailureKind, Result};
 pub use handles::{

@@ -31,6 +31,7 @@ pub(crate) mod tools;
 
 use std::path::{Path, PathBuf};
 
+use moltkeeper_actors::json_size;
 use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Result};
 use serde::Serialize;
 use serde_json::json;
@@ -38,7 +39,6 @@ use serde_json::json;
 use self::find::{Candidate, Reading};
 use self::taken::Mark;
 use crate::render::View;
-use crate::support::json_size;
 use crate::support::progress::Progress;
 use crate::support::source::{Source, blocking, refused};
 pub(crate) use first_start::first_start;

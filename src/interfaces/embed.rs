@@ -21,7 +21,7 @@ use crate::app::OwnerKind;
 use crate::checks::embedders::EmbeddersCheck;
 use crate::commands::Command;
 use crate::interfaces::http;
-use crate::interfaces::mcp::{Backend, McpServer};
+use crate::interfaces::mcp::{self, Backend};
 use crate::owner::{Options, Owner};
 use crate::settings::token::Token;
 use crate::settings::{Environment, OwnPlatform, Settings};
@@ -194,14 +194,9 @@ impl Moltkeeper {
     /// Serves MCP on standard input and output until the client leaves.
     pub async fn serve_stdio(&self) -> Result<(), Error> {
         let backend = Arc::new(Backend::Local(new_client(&self.owner), self.owner.app.clone()));
-        let served = McpServer::new(
-            backend.clone(),
-            self.owner.app.catalogue.clone(),
-            self.owner.app.settings.scope.clone(),
-            &self.owner.app.settings.env,
-        )
-        .serve_stdio()
-        .await;
+        let (catalogue, settings) = (self.owner.app.catalogue.clone(), &self.owner.app.settings);
+        let server = mcp::server(backend.clone(), catalogue, settings.scope.clone(), &settings.env);
+        let served = mcp::serve_stdio(server).await;
         if let Backend::Local(client, _) = &*backend {
             client.leave().await;
         }

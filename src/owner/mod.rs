@@ -36,7 +36,6 @@ use crate::writing::schedule;
 use crate::{Error, agent, features};
 pub(crate) use front::Front;
 pub(crate) use launch::{HEAPS, Startup, set_aside_damaged_store, stop, take_over};
-pub(crate) use protocol::MAX_MESSAGE_BYTES;
 
 const LOCK: &str = "owner.lock";
 /// Present if the latest owner was `moltkeeper serve`.

@@ -5,6 +5,7 @@ use std::io;
 
 use futures::StreamExt;
 use moltkeeper_actors::{Caller, Form, Reply};
+use moltkeeper_mcp::MAX_MESSAGE_BYTES;
 use moltkeeper_platforms::Spec;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -22,8 +23,6 @@ use crate::support::progress::Step;
 /// What a front and an owner must agree on. Raise the last number when a message changes, so that
 /// two builds of one release do not take each other's messages for a broken connection.
 pub(crate) const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), ", protocol 3");
-/// The largest MCP message. The original's export of 100,000 posts is 14 MB.
-pub(crate) const MAX_MESSAGE_BYTES: usize = 32 * 1024 * 1024;
 
 /// A front's first line. Its fields must never change, so that any version can stop or replace any other.
 #[derive(Serialize, Deserialize)]

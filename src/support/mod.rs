@@ -3,7 +3,6 @@
 pub(crate) mod change_log;
 pub(crate) mod error;
 pub(crate) mod home;
-pub(crate) mod json_size;
 pub(crate) mod private_file;
 pub(crate) mod progress;
 pub(crate) mod run_mark;

@@ -3,6 +3,7 @@
 
 mod arguments;
 pub(crate) mod exit;
+pub mod json_size;
 mod leaving;
 mod offer;
 mod reply;

@@ -9,11 +9,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use moltkeeper_actors::FailureKind;
+use moltkeeper_mcp::{Called, Client};
 use moltkeeper_sandbox::{Fault, Sandbox, Service, Verification, When, solve};
-use rmcp::model::CallToolRequestParams;
-use rmcp::service::RunningService;
-use rmcp::transport::TokioChildProcess;
-use rmcp::{RoleClient, ServiceExt};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
@@ -42,7 +39,7 @@ struct Demo {
 }
 
 /// The scripted agent's MCP client.
-struct Agent(RunningService<RoleClient, ()>);
+struct Agent(Client);
 
 fn say(text: &str) {
     drop(writeln!(std::io::stdout(), "{text}"));
@@ -93,7 +90,7 @@ impl Demo {
         agent.ok("session_end", json!({"summary": SUMMARY})).await?;
 
         say("\n== The server is stopped and started again. Meanwhile, someone answers. ==");
-        drop(agent.0.cancel().await);
+        agent.0.close().await;
         expect(crate::owner::stop(&self.home).await?.is_some(), "an owner was running")?;
         let agent = self.connect().await?;
         self.second_session(&agent, &answered).await?;
@@ -118,8 +115,7 @@ impl Demo {
     }
 
     async fn connect(&self) -> Result<Agent, Error> {
-        let server = TokioChildProcess::new(self.program()?).map_err(step_failed)?;
-        Ok(Agent(().serve(server).await.map_err(step_failed)?))
+        Client::start(self.program()?).await.map(Agent).map_err(step_failed)
     }
 
     /// Runs and shows an operator's command.
@@ -309,16 +305,10 @@ impl Agent {
         let arguments = arguments.as_object().cloned().unwrap_or_default();
         let shown: String = arguments.iter().map(|(name, value)| format!(" {name}={value}")).collect();
         say(&format!("\n> {tool}{shown}"));
-        let result = self
-            .0
-            .call_tool(CallToolRequestParams::new(tool).with_arguments(arguments))
-            .await
-            .map_err(step_failed)?;
-        let text: String =
-            result.content.iter().filter_map(|block| Some(block.as_text()?.text.as_str())).collect();
+        let Called { text, is_error } = self.0.call(tool, arguments).await.map_err(step_failed)?;
         text.lines().for_each(|line| say(&format!("    {line}")));
         let outcome = if should_fail { "is refused" } else { "succeeds" };
-        expect((result.is_error == Some(true)) == should_fail, &format!("{tool} {outcome}"))?;
+        expect(is_error == should_fail, &format!("{tool} {outcome}"))?;
         Ok(text)
     }
 }

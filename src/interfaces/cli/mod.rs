@@ -20,7 +20,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use moltkeeper_actors::records::sessions::SessionHolder;
 use moltkeeper_actors::{Failure, FailureKind, Reply, Scope};
 
-use crate::interfaces::mcp::{Backend, McpServer};
+use crate::interfaces::mcp::{self, Backend};
 use crate::owner::Front;
 use crate::sessions::command::SessionCommand;
 use crate::settings::{Environment, Settings, environment};
@@ -231,7 +231,7 @@ async fn serve_stdio(own: Environment) -> Result<(), Error> {
         }
         Err(error) => return Err(error),
     };
-    McpServer::new(Arc::new(backend), crate::features::catalogue(), scope, &env).serve_stdio().await
+    mcp::serve_stdio(mcp::server(Arc::new(backend), crate::features::catalogue(), scope, &env)).await
 }
 
 /// The home folder. It is found without reading `config.toml`, so this works while that file is broken.

@@ -12,6 +12,7 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use futures::StreamExt;
+use moltkeeper_actors::json_size::{self, MAX_VALUES, Unreadable};
 use url::Url;
 
 use super::connections::Connection;
@@ -19,7 +20,6 @@ use super::dashboard::{self, Login};
 use super::rates::{self, Charge};
 use super::refusal::{self, Refusal};
 use super::{Server, site};
-use crate::support::json_size::{self, MAX_VALUES, Unreadable};
 
 const MAX_ANONYMOUS_BODY: usize = 256 * 1024;
 pub(super) const MAX_BODY: usize = 4 * 1024 * 1024;

@@ -24,11 +24,9 @@ use axum::extract::{DefaultBodyLimit, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::middleware::from_fn_with_state;
 use axum::response::IntoResponse;
-use axum::routing::get;
+use axum::routing::{MethodRouter, get};
 use moltkeeper_actors::records::sessions::SessionHolder;
 use moltkeeper_actors::{Ctx, Failure, Orchestrator, Scope};
-use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
-use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -39,7 +37,7 @@ use self::rates::Rates;
 use self::refusal::Refusal;
 use crate::app::App;
 use crate::commands::Command;
-use crate::interfaces::mcp::{Backend, McpServer};
+use crate::interfaces::mcp::{self, Backend};
 use crate::knowledge::sharing::PatternCache;
 use crate::owner::Owner;
 use crate::settings::server::ServerSettings;
@@ -107,7 +105,7 @@ fn routes(server: Arc<Server>) -> Router {
     let private = Router::new()
         .route("/status/all", get(status))
         .route("/metrics", get(metrics::show))
-        .route_service("/mcp", mcp(&server))
+        .route_service("/mcp", mcp_service(&server))
         .route_layer(from_fn_with_state(server.clone(), middleware::require_token));
     public
         .merge(private)
@@ -118,19 +116,13 @@ fn routes(server: Arc<Server>) -> Router {
         .with_state(server)
 }
 
-/// The `/mcp` service. It is stateless in every revision of the protocol, so a restart costs a client
-/// nothing, and rmcp cancels a call whose connection is dropped.
-fn mcp(server: &Server) -> StreamableHttpService<McpServer, NeverSessionManager> {
+/// The `/mcp` service. The middleware checks `Host` and `Origin` for it, as for every route.
+fn mcp_service(server: &Server) -> MethodRouter {
     let settings = &server.app.settings;
     let backend =
         Backend::Local(server.system.client(settings.caller(SessionHolder::Shared)), server.app.clone());
-    let handler =
-        McpServer::new(Arc::new(backend), server.app.catalogue.clone(), server.scope.clone(), &settings.env);
-    // The middleware checks `Host` and `Origin` for every route.
-    let mut config = StreamableHttpServerConfig::default().disable_allowed_hosts();
-    (config.legacy_session_mode, config.json_response) = (false, true);
-    config.max_request_body_bytes = middleware::MAX_BODY;
-    StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config)
+    mcp::server(Arc::new(backend), server.app.catalogue.clone(), server.scope.clone(), &settings.env)
+        .http(middleware::MAX_BODY)
 }
 
 async fn status(State(server): State<Arc<Server>>) -> Result<impl IntoResponse, Refusal> {

@@ -7,6 +7,7 @@
 
 use std::io;
 
+use moltkeeper_actors::json_size::{self, Unreadable};
 use rmcp::model::{ClientJsonRpcMessage, RequestId, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 use rmcp::transport::async_rw::AsyncRwTransport;
@@ -18,12 +19,11 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::owner::MAX_MESSAGE_BYTES;
-use crate::support::json_size::{self, Unreadable};
+use crate::MAX_MESSAGE_BYTES;
 
 const BUFFER_BYTES: usize = 64 * 1024;
 
-pub(super) struct Stdio {
+pub(crate) struct Stdio {
     lines: AsyncRwTransport<RoleServer, DuplexStream, Stdout>,
     refusals: mpsc::UnboundedReceiver<ServerJsonRpcMessage>,
     _reading: AbortOnDropHandle<io::Result<()>>,
@@ -31,7 +31,7 @@ pub(super) struct Stdio {
 
 impl Stdio {
     /// `closed` is cancelled when the input ends.
-    pub(super) fn new(closed: CancellationToken) -> Self {
+    pub(crate) fn new(closed: CancellationToken) -> Self {
         let ((refuse, refusals), (checked, input)) =
             (mpsc::unbounded_channel(), tokio::io::duplex(BUFFER_BYTES));
         let reading = tokio::spawn(async move {
