@@ -1,16 +1,18 @@
 //! Lists the history in order of time, for the operator. It reads only the store, and asks no platform.
 
+use std::ops::Deref;
+
 use moltkeeper_actors::journal::{self, Entry};
 use moltkeeper_actors::{Ctx, Platforms, Result, Tx};
-use moltkeeper_platforms::{Audience, Locator, Name, PlatformId, Ref, Sighting, Time, Untrusted};
+use moltkeeper_platforms::{Locator, PlatformId, Ref, Sighting, Untrusted};
 use serde::Serialize;
 use url::Url;
 
-use super::earnings::Earned;
 use super::history::{self, PAGE_TEXTS, PastText};
 use super::index;
 use super::our_texts::{self, EXCERPT_CHARS};
 use super::selection::{Filter, Selection};
+use super::shown_text::ShownText;
 use crate::details::{ShownAttachment, ShownDetails};
 use crate::people::WithBlocklist;
 use crate::people::blocklist::Blocklist;
@@ -30,30 +32,13 @@ pub(crate) struct Texts {
 /// A text as `moltkeeper said --json` prints it. Its JSON fields are public, and have to stay compatible.
 #[derive(Serialize)]
 pub(crate) struct Text {
-    pub(crate) r#ref: Option<Ref>,
+    #[serde(flatten)]
+    shown: ShownText,
     pub(crate) url: Option<Url>,
-    pub(crate) platform: PlatformId,
-    pub(crate) ours: bool,
     pub(crate) is_reply: bool,
-    /// Its author, or for a text of ours the person whom it answers or addresses.
-    #[serde(serialize_with = "words::name_option")]
-    pub(crate) person: Option<Name>,
-    #[serde(serialize_with = "words::plain_option")]
-    pub(crate) title: Option<Untrusted>,
-    #[serde(serialize_with = "words::plain")]
-    pub(crate) text: Untrusted,
     /// For a reply of ours, the start of the text that it answers.
     #[serde(serialize_with = "words::plain_option")]
     pub(crate) answers: Option<Untrusted>,
-    #[serde(serialize_with = "words::name_option")]
-    pub(crate) channel: Option<Name>,
-    pub(crate) created_at: Time,
-    pub(crate) session: Option<u64>,
-    pub(crate) deleted: bool,
-    pub(crate) canned: bool,
-    pub(crate) audience: Audience,
-    /// An edit has replaced these words, which then count as `deleted` too.
-    pub(crate) edited: bool,
     /// Why others cannot see it, if reading it back showed that.
     pub(crate) unseen: Option<Sighting>,
     #[serde(serialize_with = "words::plain_option")]
@@ -65,11 +50,17 @@ pub(crate) struct Text {
     pub(crate) hidden: Option<BlockKind>,
     /// Whether the operator has ordered its deletion, and that has not gone through yet.
     pub(crate) takedown_under_way: bool,
-    /// What it has earned, if it is a post of ours and that is known.
-    pub(crate) earned: Option<Earned>,
     /// The rest of its chain, if the filter joins chains.
     #[serde(skip)]
     pub(crate) later_parts: Vec<Text>,
+}
+
+impl Deref for Text {
+    type Target = ShownText;
+
+    fn deref(&self) -> &ShownText {
+        &self.shown
+    }
 }
 
 /// The platform's own page for an item. Links come only from here, never from an address in someone's text.
@@ -177,33 +168,20 @@ impl Reader {
         let answered = answered.filter(|theirs| !theirs.is_hidden(&self.left_out));
         let answered = answered.map(|theirs| theirs.text.shortened(EXCERPT_CHARS));
         let standing = past.locator.as_ref().filter(|_| !past.deleted);
-        let r#ref = past.locator.as_ref().map(|locator| Ref::new(&past.platform, locator));
         let author = past.person.as_ref().filter(|_| !past.ours);
         Ok(Text {
             url: standing.and_then(|locator| web_url(&self.platforms, &past.platform, locator)),
-            takedown_under_way: !past.deleted && r#ref.as_ref().is_some_and(|item| takedowns.contains(item)),
-            r#ref,
+            takedown_under_way: standing
+                .is_some_and(|item| takedowns.contains(&Ref::new(&past.platform, item))),
             answers: answered.or(in_reply_to.and_then(|parent| parent.text)),
             unseen: our_texts::entry_of(tx, &past)?.and_then(|entry| entry.unseen()),
             hidden: author.and_then(|name| self.platforms.blocklist().why_hidden(&past.platform, name)),
-            platform: past.platform,
-            ours: past.ours,
             is_reply: past.parent.is_some(),
-            person: past.person,
-            title: past.title,
-            text: past.text,
-            channel: past.channel,
-            created_at: past.at,
-            session: past.session,
-            deleted: past.deleted,
-            canned: past.canned,
-            audience: past.audience,
-            edited: past.edited,
             continues: past.continues,
-            earned: past.earnings.earned,
             content_warning,
             attachments,
             later_parts: Vec::new(),
+            shown: ShownText::of(past),
         })
     }
 }

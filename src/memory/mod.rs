@@ -3,8 +3,8 @@
 //! `history` stores the texts, `our_texts` adds ours as they are published, and `read_texts` those that the agent
 //! answered or opened without having been addressed. `earnings` is what a post of ours has earned, which `counting`
 //! learns from its platform. `index` is the search index over the texts, which `recall` uses for the agent, and
-//! `selection` for the lists that `browse` makes for the operator. `acquaintance` sums up our past with one person,
-//! and `follow_ups` keeps what is left to do.
+//! `selection` for the lists that `browse` makes for the operator. Both give a text as a `shown_text`. `acquaintance`
+//! sums up our past with one person, and `follow_ups` keeps what is left to do.
 
 pub(crate) mod acquaintance;
 pub(crate) mod browse;
@@ -22,6 +22,7 @@ pub(crate) mod recall;
 pub(crate) mod recall_tool;
 pub(crate) mod said_command;
 pub(crate) mod selection;
+pub(crate) mod shown_text;
 pub(crate) mod terms;
 
 use moltkeeper_actors::journal::Change;

@@ -4,15 +4,14 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use moltkeeper_actors::{Failure, Result, State};
-use moltkeeper_platforms::{Audience, Name, PlatformId, Ref, Time, Untrusted};
+use moltkeeper_platforms::{Name, PlatformId, Time, Untrusted};
 use serde::Serialize;
 
-use super::earnings::Earned;
 use super::history::{self, HISTORY, PAGE_TEXTS, PastText, Read};
 use super::index::{self, Search};
+use super::shown_text::ShownText;
 use super::terms::{self, Word};
 use crate::people::blocklist::Blocklist;
-use crate::render::words;
 
 const MAX_QUERY_CHARS: usize = 1_000;
 /// Each term costs a read of the index.
@@ -56,29 +55,10 @@ pub(crate) struct Recollection {
 /// A text from the history, as results show it. Its JSON fields are public, and have to stay compatible.
 #[derive(Serialize)]
 pub(crate) struct RecalledText {
-    pub(crate) r#ref: Option<Ref>,
-    pub(crate) platform: PlatformId,
-    pub(crate) ours: bool,
-    /// Its author, or for a reply of ours the person whom we answered.
-    #[serde(serialize_with = "words::name_option")]
-    pub(crate) person: Option<Name>,
-    #[serde(serialize_with = "words::plain_option")]
-    pub(crate) title: Option<Untrusted>,
-    #[serde(serialize_with = "words::plain")]
-    pub(crate) text: Untrusted,
-    #[serde(serialize_with = "words::name_option")]
-    pub(crate) channel: Option<Name>,
-    pub(crate) created_at: Time,
-    pub(crate) session: Option<u64>,
-    pub(crate) deleted: bool,
-    pub(crate) canned: bool,
-    pub(crate) audience: Audience,
-    /// An edit has replaced these words.
-    pub(crate) edited: bool,
+    #[serde(flatten)]
+    pub(crate) shown: ShownText,
     /// What the agent did with it and when, if it was not said to the agent.
     pub(crate) read: Option<Read>,
-    /// What it has earned, if it is a post of ours and that is known.
-    pub(crate) earned: Option<Earned>,
     /// The text from the place that matches best.
     #[serde(skip)]
     pub(crate) excerpt: Untrusted,
@@ -183,24 +163,9 @@ fn query_words(query: &str) -> Result<Vec<Word>> {
 
 impl RecalledText {
     fn new(past: PastText, wanted: &[Word]) -> Self {
-        Self {
-            r#ref: past.locator.map(|locator| Ref::new(&past.platform, &locator)),
-            excerpt: excerpt(past.text.raw(), wanted),
-            platform: past.platform,
-            ours: past.ours,
-            person: past.person,
-            title: past.title,
-            text: past.text,
-            channel: past.channel,
-            created_at: past.at,
-            session: past.session,
-            deleted: past.deleted && !past.edited,
-            edited: past.edited,
-            audience: past.audience,
-            canned: past.canned,
-            read: past.read,
-            earned: past.earnings.earned,
-        }
+        let (read, excerpt) = (past.read, excerpt(past.text.raw(), wanted));
+        let deleted = past.deleted && !past.edited;
+        Self { shown: ShownText { deleted, ..ShownText::of(past) }, read, excerpt }
     }
 }
 

@@ -167,20 +167,20 @@ async fn list_follow_ups(ctx: &Ctx, view: &View, offset: usize) -> Result<Answer
 }
 
 /// A text with its ref, who said it, when and where.
-pub(crate) fn line(past: &RecalledText, view: &View) -> String {
+pub(crate) fn line(RecalledText { shown: past, read, excerpt }: &RecalledText, view: &View) -> String {
     let mut words =
         vec![past.r#ref.as_ref().map_or(past.platform.to_string(), |item| view.name_with_platform(item))];
     words.push(match (&past.person, past.ours) {
         (Some(person), true) => format!("you to {person}"),
         (None, true) => "you".into(),
-        (person, false) if past.read.is_some() => person.clone().unwrap_or_default().to_string(),
+        (person, false) if read.is_some() => person.clone().unwrap_or_default().to_string(),
         (person, false) => format!("{} to you", person.clone().unwrap_or_default()),
     });
     words.push(format!("{} ago", span(past.created_at, view.now())));
     words.extend(past.channel.as_ref().map(|channel| format!("in {channel}")));
     let marks = [
         privacy(past.audience),
-        past.read.map(|read| interest(read, view.now())),
+        read.map(|read| interest(read, view.now())),
         past.edited.then(|| "since edited".into()),
         past.session.map(|number| format!("session {number}")),
         past.deleted.then(|| "deleted".into()),
@@ -192,7 +192,7 @@ pub(crate) fn line(past: &RecalledText, view: &View) -> String {
         format!("(earned {responses}, as of {} ago)", span(counted_at, view.now()))
     }));
     let title = past.title.as_ref().map(|title| title.line(TITLE_CHARS));
-    let text = (!past.text.is_blank() || title.is_none()).then(|| past.excerpt.line(EXCERPT_CHARS));
+    let text = (!past.text.is_blank() || title.is_none()).then(|| excerpt.line(EXCERPT_CHARS));
     format!("{}: {}", words.join(" "), title.into_iter().chain(text).collect::<Vec<_>>().join(" "))
 }
 
