@@ -3,7 +3,7 @@
 use moltkeeper_actors::records::own_account::OwnAccount;
 use moltkeeper_actors::records::told::{Recipient, Told};
 use moltkeeper_actors::{Result, Table, Tx};
-use moltkeeper_platforms::{Details, ItemId, Locator, Name, Notice, PlatformId, Time};
+use moltkeeper_platforms::{ItemId, Locator, Name, Notice, PlatformId, Remark, Time};
 
 use super::item::{Assessment, InboxItem, MAX_CONTEXT_CHARS, MAX_DETAIL_CHARS, MAX_TEXT_CHARS, Rejection};
 use crate::memory::history::{self, PastText};
@@ -188,32 +188,13 @@ fn channel_of(tx: &Tx, platform: &PlatformId, item: &InboxItem) -> Result<Option
 
 /// Adds `item` to the history, if its author has been looked up and it is not there yet.
 pub(crate) fn remember(tx: &mut Tx, platform: &PlatformId, item: &mut InboxItem) -> Result<()> {
-    let (Some(author), None) = (&item.author, item.history) else { return Ok(()) };
-    let mut details = Details::default();
-    details.content_warning.clone_from(&item.details.content_warning);
-    details.attachments.clone_from(&item.details.attachments);
-    let text = PastText {
-        platform: platform.clone(),
-        locator: Some(item.locator.clone()),
-        ours: false,
-        person: Some(author.clone()).filter(|name| !name.is_unknown()),
-        title: None,
-        text: item.text.clone(),
-        channel: channel_of(tx, platform, item)?,
-        parent: item.parent.clone().or(item.locator.thread.clone()),
-        answers: None,
-        // An author can claim any date.
-        at: item.at.min(tx.now()),
-        session: item.shown_in.latest_session(),
-        deleted: false,
-        canned: item.canned().is_some(),
-        audience: item.details.audience,
-        continues: false,
-        edited: false,
-        details,
-        read: None,
-        earnings: Default::default(),
-    };
+    let (Some(author), None) = (item.author.clone(), item.history) else { return Ok(()) };
+    // The history does not take an author's id in place of a name that is unknown, as a remark does.
+    let Some(remark) = item.remark().map(|remark| Remark { author, ..remark }) else { return Ok(()) };
+    let mut text = PastText::theirs(tx, platform, &item.locator, remark)?;
+    (text.session, text.canned) = (item.shown_in.latest_session(), item.canned().is_some());
+    text.details.content_warning.clone_from(&item.details.content_warning);
+    text.details.attachments.clone_from(&item.details.attachments);
     item.history = Some(history::add(tx, &text)?);
     Ok(())
 }

@@ -5,7 +5,9 @@ use std::time::Duration;
 use moltkeeper_actors::checks::text_digest;
 use moltkeeper_actors::records::clock;
 use moltkeeper_actors::{Erasure, Result, Table, Tx};
-use moltkeeper_platforms::{Audience, Details, ItemId, Locator, Name, PlatformId, Time, Untrusted, later};
+use moltkeeper_platforms::{
+    Audience, Details, ItemId, Locator, Name, PlatformId, Remark, Time, Untrusted, later,
+};
 use serde::{Deserialize, Serialize};
 
 use super::earnings::Earnings;
@@ -13,7 +15,7 @@ use crate::details::quotations;
 use crate::people::blocklist::Blocklist;
 use crate::people::directory::PersonId;
 use crate::people::forgetting::is_erased;
-use crate::tracking::stats;
+use crate::tracking::{stats, threads};
 
 /// Every text, by a number that only grows. Once a record is added, its words, person and time stay as they are.
 pub(super) const HISTORY: Table<u64, PastText> = Table::new("history");
@@ -33,6 +35,8 @@ pub(crate) const ERASED_TEXTS: &str = "texts";
 /// Old texts that one sweep removes, so that no batch grows with the backlog.
 const PRUNED_AT_ONCE: usize = 500;
 pub(crate) const PAGE_TEXTS: usize = 256;
+/// How much is kept of the title of someone else's text.
+const TITLE_CHARS: usize = 400;
 
 /// One post, reply or message.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,6 +111,32 @@ pub(crate) enum Interest {
 }
 
 impl PastText {
+    /// Someone else's `remark`, which is the item at `item`, as a text without a session, marks or details.
+    pub(crate) fn theirs(tx: &Tx, platform: &PlatformId, item: &Locator, remark: Remark) -> Result<Self> {
+        Ok(Self {
+            platform: platform.clone(),
+            locator: Some(item.clone()),
+            ours: false,
+            person: Some(remark.author).filter(|name| !name.is_unknown()),
+            title: remark.title.map(|title| title.shortened(TITLE_CHARS)),
+            text: remark.text,
+            channel: threads::get(tx, platform, item.root())?.channel,
+            parent: remark.parent.or(item.thread.clone()),
+            answers: None,
+            // An author can claim any date.
+            at: remark.at.map_or(tx.now(), |at| at.min(tx.now())),
+            session: None,
+            deleted: false,
+            canned: false,
+            audience: remark.audience,
+            continues: false,
+            edited: false,
+            details: Details::default(),
+            read: None,
+            earnings: Earnings::default(),
+        })
+    }
+
     /// The time by which it is searched for and pruned: when we read it, or else when it was said.
     pub(super) fn dated(&self) -> Time {
         self.read.map_or(self.at, |read| read.at)

@@ -6,12 +6,11 @@
 
 use chrono::TimeDelta;
 use moltkeeper_actors::{Result, Table, Tx};
-use moltkeeper_platforms::{Details, Locator, PlatformId, Remark};
+use moltkeeper_platforms::{Locator, PlatformId, Remark};
 
 use super::history::{self, Interest, PastText, Read};
 use super::index;
 use crate::people::forgetting;
-use crate::tracking::threads;
 
 /// The history's number for each text of an opened thread, under a running number. The flag separates the items
 /// that were asked for from those around them, so that one busy thread does not push out many posts.
@@ -27,7 +26,6 @@ const RENEWED_AFTER: TimeDelta = TimeDelta::days(1);
 const ITEM_CHARS: usize = 10_000;
 /// More than a page shows of a reply in a thread.
 const SURROUNDING_CHARS: usize = 2_000;
-const TITLE_CHARS: usize = 400;
 
 /// Keeps `remark`, which the agent was shown in a thread. `was_asked_for` says that it is the item whose ref the
 /// agent gave. A private item is not kept, since its author did not write to us.
@@ -107,28 +105,8 @@ fn past_text(
     {
         return Ok(None);
     }
-    Ok(Some(PastText {
-        platform: platform.clone(),
-        locator: Some(item.clone()),
-        ours: false,
-        person: Some(remark.author).filter(|name| !name.is_unknown()),
-        title: remark.title.map(|title| title.shortened(TITLE_CHARS)),
-        text: remark.text,
-        channel: threads::get(tx, platform, item.root())?.channel,
-        parent: remark.parent.or(item.thread.clone()),
-        answers: None,
-        // An author can claim any date.
-        at: remark.at.map_or(tx.now(), |at| at.min(tx.now())),
-        session,
-        deleted: false,
-        canned: false,
-        audience: remark.audience,
-        continues: false,
-        edited: false,
-        details: Details::default(),
-        earnings: Default::default(),
-        read: Some(Read { interest, at: tx.now() }),
-    }))
+    let read = Some(Read { interest, at: tx.now() });
+    Ok(Some(PastText { session, read, ..PastText::theirs(tx, platform, item, remark)? }))
 }
 
 /// Drops the opened texts of one kind up to the running number `last`. Some have left the history already, and
