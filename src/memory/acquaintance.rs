@@ -1,11 +1,11 @@
 //! Whom we know: how often we have talked, and what the agent has noted.
 
-use moltkeeper_actors::{Result, Tx};
+use moltkeeper_actors::{Result, State, Tx};
 use moltkeeper_platforms::{ItemId, Name, PlatformId, Time, Untrusted};
 use serde::Serialize;
 
 use super::history::HISTORY;
-use crate::people::directory::{self, PersonId};
+use crate::people::directory::{PersonId, as_typed};
 use crate::people::notes;
 use crate::render::words;
 use crate::tracking::stats;
@@ -61,9 +61,17 @@ impl Acquaintance {
     }
 }
 
-/// The account that we have met under the name that was `typed`, or else just that name.
-pub(crate) fn as_typed(tx: &Tx, platform: &PlatformId, typed: &Name) -> Result<Name> {
-    Ok(directory::look_up(tx, platform, typed)?.unwrap_or_else(|| typed.clone()))
+/// The account that goes by the name `typed` on `platform`, and our past with it.
+pub(crate) async fn look_up(
+    state: &State,
+    platform: PlatformId,
+    typed: Name,
+) -> Result<(Name, Option<Acquaintance>)> {
+    let stored = state.read(move |tx| {
+        let name = as_typed(tx, &platform, &typed)?;
+        Acquaintance::with(tx, &platform, &name).map(|known| (name, known))
+    });
+    stored.await
 }
 
 /// Those of `platforms` on which we have met `name`.

@@ -15,7 +15,6 @@ pub(crate) mod history;
 pub(crate) mod index;
 pub(crate) mod note_tool;
 pub(crate) mod our_texts;
-pub(crate) mod person;
 pub(crate) mod query;
 pub(crate) mod read_texts;
 pub(crate) mod recall;

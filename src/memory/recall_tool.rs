@@ -2,11 +2,11 @@
 
 use chrono::TimeDelta;
 use moltkeeper_actors::{Answer, Ctx, Effect, Failure, Result, Tool};
-use moltkeeper_platforms::{Name, PlatformId, Shape, Time, span};
+use moltkeeper_platforms::{PlatformId, Shape, Time, span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::acquaintance::{Acquaintance, as_typed};
+use super::acquaintance::{self, Acquaintance};
 use super::earnings::{Earned, platforms_with_posts};
 use super::follow_ups::{self, OpenFollowUp};
 use super::history::{Interest, Read};
@@ -78,7 +78,6 @@ async fn run(ctx: Ctx, view: View, args: Arguments) -> Result<Answer> {
         args.platform.as_deref(),
     )?;
     let platforms = ctx.platforms.named(platform.as_ref().map(PlatformId::as_str))?;
-    let platforms: Vec<PlatformId> = platforms.iter().map(|platform| platform.id().clone()).collect();
     let asks_only_for_words = args.query.is_some() && person.is_none();
     let question = Question {
         query: args.query.clone(),
@@ -98,10 +97,14 @@ async fn run(ctx: Ctx, view: View, args: Arguments) -> Result<Answer> {
 
     let (mut page, mut known) = (TextPage::new(), Vec::new());
     if let Some(person) = person.filter(|_| offset == 0) {
-        known = known_on(&ctx, platforms, person.clone()).await?;
-        for KnownOn { platform, known } in &known {
-            page.line(format!("{person} on {platform}:"));
-            in_full(known, &mut page, now);
+        for platform in platforms.iter().map(|platform| platform.id().clone()) {
+            if let (_, Some(past)) =
+                acquaintance::look_up(&ctx.state, platform.clone(), person.clone()).await?
+            {
+                page.line(format!("{person} on {platform}:"));
+                in_full(&past, &mut page, now);
+                known.push(KnownOn { platform, known: past });
+            }
         }
     }
     if found.items.is_empty() && (offset > 0 || found.uncounted == 0) {
@@ -145,18 +148,6 @@ fn days_before(now: Time, days: f64) -> Result<Time> {
     }
     let back = TimeDelta::try_seconds((days * 86_400.0) as i64);
     Ok(back.and_then(|back| now.checked_sub_signed(back)).unwrap_or_default())
-}
-
-async fn known_on(ctx: &Ctx, platforms: Vec<PlatformId>, person: Name) -> Result<Vec<KnownOn>> {
-    let known = ctx.state.read(move |tx| {
-        let mut all = Vec::new();
-        for platform in platforms {
-            let person = as_typed(tx, &platform, &person)?;
-            all.extend(Acquaintance::with(tx, &platform, &person)?.map(|known| KnownOn { platform, known }));
-        }
-        Ok(all)
-    });
-    known.await
 }
 
 async fn list_follow_ups(ctx: &Ctx, view: &View, offset: usize) -> Result<Answer> {

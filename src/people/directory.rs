@@ -143,3 +143,8 @@ pub(crate) fn candidates(tx: &Tx, typed: &Name) -> Result<Vec<(PlatformId, Name)
 pub(crate) fn look_up(tx: &Tx, platform: &PlatformId, typed: &Name) -> Result<Option<Name>> {
     Ok(candidates(tx, typed)?.into_iter().find(|(on, _)| on == platform).map(|(_, name)| name))
 }
+
+/// As [`look_up`], with just the name that was `typed` if we have met no account under it.
+pub(crate) fn as_typed(tx: &Tx, platform: &PlatformId, typed: &Name) -> Result<Name> {
+    Ok(look_up(tx, platform, typed)?.unwrap_or_else(|| typed.clone()))
+}

@@ -8,8 +8,7 @@ use moltkeeper_actors::{Failure, PlatformHandle, Result};
 use moltkeeper_platforms::{Name, Profile};
 use serde::Serialize;
 
-use crate::memory::acquaintance::as_typed;
-use crate::people::directory::PersonId;
+use crate::people::directory::{PersonId, as_typed};
 use crate::people::{WithBlocklist, accounts};
 use crate::reads::fetch;
 use crate::render::words;
@@ -59,9 +58,8 @@ impl From<AuthorStats> for AuthorTrust {
     }
 }
 
-pub(crate) async fn trust_of(platform: &PlatformHandle, author: Name) -> Result<TrustReport> {
-    let (platform_id, typed) =
-        (platform.id().clone(), accounts::account_on(platform, "author", author.raw())?);
+pub(crate) async fn trust_of(platform: &PlatformHandle, author: &str) -> Result<TrustReport> {
+    let (platform_id, typed) = (platform.id().clone(), accounts::account_on(platform, "author", author)?);
     let stored = platform.state().read(move |tx| {
         let author = as_typed(tx, &platform_id, &typed)?;
         Ok((stats::author(tx, &PersonId::of(tx, &platform_id, &author)?)?.unwrap_or_default(), author))

@@ -216,7 +216,7 @@ struct Trust {
 async fn trust(ctx: Ctx, view: View, args: Trust) -> Result<Answer> {
     let platform = ctx.platforms.get(Moltbook::ID)?;
     let report = match given(args.author) {
-        Some(author) => authors::trust_of(&platform, Name::new(author)).await?,
+        Some(author) => authors::trust_of(&platform, &author).await?,
         None => authors::most_trusted(&platform).await?,
     };
     view.answer(report.text(), &report)

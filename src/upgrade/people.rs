@@ -41,7 +41,7 @@ pub(super) fn upgrade(tx: &mut Tx) -> Result<()> {
         Block { reason, ..Block::new(BlockKind::Blocked, None, Name::new(name), tx.now()) }.put(tx)?;
     }
     for ((platform, name), at) in take_all(tx, &MUTED)? {
-        let name = directory::look_up(tx, &platform, &Name::new(&name))?.unwrap_or(Name::new(name));
+        let name = directory::as_typed(tx, &platform, &Name::new(name))?;
         Block::new(BlockKind::Muted, Some(platform), name, at).put(tx)?;
     }
     for (name, at) in take_all(tx, &FORGOTTEN)? {

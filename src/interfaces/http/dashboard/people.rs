@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::frame::{HiddenFields, Page, PageRequest};
 use super::texts::PAGE_LENGTH;
 use super::words::{Moment, Person, address_about, visible};
-use crate::memory::acquaintance::Acquaintance;
-use crate::memory::person;
+use crate::memory::acquaintance::{self, Acquaintance};
 use crate::people::WithBlocklist;
 use crate::people::blocks::{Block, BlockKind, lasting_spelling};
 use crate::render::words::counted;
@@ -108,7 +107,7 @@ pub(super) async fn named(request: &PageRequest) -> Result<(PlatformId, Name, Op
         _ => return Err(Failure::new(FailureKind::BadArgument, "that address names nobody")),
     };
     let typed = Name::new(name.trim()).with_account(id.parse().ok());
-    let (name, known) = person::look_up(&request.ctx, platform.clone(), typed).await?;
+    let (name, known) = acquaintance::look_up(&request.ctx.state, platform.clone(), typed).await?;
     Ok((platform, name, known))
 }
 
