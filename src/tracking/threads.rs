@@ -108,52 +108,31 @@ impl Tracked {
         (self.watch == Watch::Watched).then(|| (platform.clone(), self.is_engaged(), checked_at, id.clone()))
     }
 
-    /// The part of the record that the totals depend on.
-    fn share(&self) -> Share {
-        Share {
-            first_seen: self.first_seen,
-            channel: self.channel.clone(),
-            author: self.author.clone(),
-            ours: self.posted_at.is_some(),
-            commented: !self.our_comments.is_empty(),
-            upvoted: self.upvoted,
-            failing: self.fails > 0,
-            watch: self.watch,
-        }
+    /// Everything that [`count`](Self::count) depends on.
+    fn counted_facts(&self) -> impl PartialEq {
+        let marks = [self.posted_at.is_some(), self.our_comments.is_empty(), self.upvoted, self.fails > 0];
+        (self.first_seen, &self.channel, &self.author, self.watch, marks)
     }
-}
 
-#[derive(PartialEq)]
-struct Share {
-    first_seen: Option<Time>,
-    channel: Option<Name>,
-    author: Option<Name>,
-    ours: bool,
-    commented: bool,
-    upvoted: bool,
-    failing: bool,
-    watch: Watch,
-}
-
-impl Share {
     /// Adds this thread to the totals, or with a `sign` of -1 takes it out.
     fn count(&self, tx: &mut Tx, platform: &PlatformId, sign: i64) -> Result<()> {
         let add =
             |total: &mut u64, applies: bool| *total = total.saturating_add_signed(sign * i64::from(applies));
+        let (ours, commented) = (self.posted_at.is_some(), !self.our_comments.is_empty());
         let watched = self.watch == Watch::Watched;
         tx.update(&TOTALS, platform, |totals| {
             add(&mut totals.seen, self.first_seen.is_some());
-            add(&mut totals.commented, self.commented);
-            add(&mut totals.posts, self.ours);
+            add(&mut totals.commented, commented);
+            add(&mut totals.posts, ours);
             add(&mut totals.watched, watched);
-            add(&mut totals.watched_engaged, watched && (self.ours || self.commented));
-            add(&mut totals.failing, watched && self.failing);
+            add(&mut totals.watched_engaged, watched && self.is_engaged());
+            add(&mut totals.failing, watched && self.fails > 0);
             add(&mut totals.gone, self.watch == Watch::Gone);
         })?;
         let Some(seen_at) = self.first_seen else { return Ok(()) };
         stats::update_channel(tx, platform, self.channel.as_ref(), |channel| {
             add(&mut channel.seen, true);
-            add(&mut channel.commented, self.commented);
+            add(&mut channel.commented, commented);
             let latest = &mut channel.latest_seen;
             match latest.binary_search(&seen_at) {
                 Ok(at) | Err(at) if sign > 0 => latest.insert(at, seen_at),
@@ -162,10 +141,10 @@ impl Share {
             }
             latest.drain(..latest.len().saturating_sub(LATEST_SEEN_KEPT));
         })?;
-        stats::update_author(tx, platform, self.author.as_ref().filter(|_| !self.ours), |author| {
+        stats::update_author(tx, platform, self.author.as_ref().filter(|_| !ours), |author| {
             add(&mut author.seen, true);
             add(&mut author.upvoted, self.upvoted);
-            add(&mut author.commented, self.commented);
+            add(&mut author.commented, commented);
             author.first_seen = Some(author.first_seen.map_or(seen_at, |first| first.min(seen_at)));
             author.last_seen = author.last_seen.max(Some(seen_at));
             if author.channels.len() < MAX_CHANNELS_PER_AUTHOR {
@@ -202,10 +181,9 @@ pub(crate) fn update(
     if let Some(new) = after.watch_key(platform, id) {
         tx.put(&WATCHED, &new, &())?;
     }
-    let (old, new) = (before.as_ref().map(Tracked::share), after.share());
-    if old.as_ref() != Some(&new) {
-        old.map(|old| old.count(tx, platform, -1)).transpose()?;
-        new.count(tx, platform, 1)?;
+    if before.as_ref().is_none_or(|before| before.counted_facts() != after.counted_facts()) {
+        before.map(|before| before.count(tx, platform, -1)).transpose()?;
+        after.count(tx, platform, 1)?;
     }
     tx.put(&THREADS, &key, &after)?;
     Ok(after)
