@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use moltkeeper_actors::{Result, State, Tx};
 use serde::Serialize;
 
-use super::stats::{self, CHANNELS, TOTALS, Yield};
+use super::stats::{self, CHANNELS, TOTALS, Totals, Yield};
 use crate::people::blocklist::Blocklist;
 
 /// How many rows of each breakdown are kept.
@@ -67,16 +67,14 @@ impl Analytics {
         let (mut platforms, mut channels, mut authors) = (Vec::new(), Vec::new(), Vec::new());
         let mut hidden_replies: HashMap<_, u64> = HashMap::new();
         for row in tx.scan(&TOTALS, &()) {
-            let (platform, _) = row?;
-            platforms.extend(Earnings::of(stats::visible_totals(tx, blocklist, &platform)?.earned, || {
-                platform.to_string()
-            }));
-            for (channel, replies) in stats::hidden_authors(tx, blocklist, &platform)?
-                .into_iter()
-                .flat_map(|author| author.answers_in)
-            {
-                *hidden_replies.entry((platform.clone(), channel)).or_default() += replies;
+            let (platform, Totals { mut earned, .. }) = row?;
+            for author in stats::hidden_authors(tx, blocklist, &platform)? {
+                earned.leave_out(&author);
+                for (channel, replies) in author.answers_in {
+                    *hidden_replies.entry((platform.clone(), channel)).or_default() += replies;
+                }
             }
+            platforms.extend(Earnings::of(earned, || platform.to_string()));
         }
         for (platform, author) in stats::answered_authors(tx)? {
             if !blocklist.hides(&platform, &author.name) {

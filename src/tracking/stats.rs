@@ -47,6 +47,12 @@ impl Yield {
         self.replies = self.replies.saturating_sub(1);
         self.answers = self.answers.saturating_sub(is_answer.into());
     }
+
+    /// Takes out all replies and mentions of one `author`.
+    pub(super) fn leave_out(&mut self, author: &AuthorStats) {
+        self.replies = self.replies.saturating_sub(author.earned.replies);
+        self.answers = self.answers.saturating_sub(author.earned.answers);
+    }
 }
 
 /// Whether `item` is a reply to something that we published from this home, or lies under such a post.
@@ -236,10 +242,7 @@ pub(crate) fn totals(tx: &Tx, platform: &PlatformId) -> Result<Totals> {
 /// A platform's totals, without the replies of those who are hidden there.
 pub(crate) fn visible_totals(tx: &Tx, blocklist: &Blocklist, platform: &PlatformId) -> Result<Totals> {
     let mut totals = tx.get_or_default(&TOTALS, platform)?;
-    for AuthorStats { earned: theirs, .. } in hidden_authors(tx, blocklist, platform)? {
-        totals.earned.replies = totals.earned.replies.saturating_sub(theirs.replies);
-        totals.earned.answers = totals.earned.answers.saturating_sub(theirs.answers);
-    }
+    hidden_authors(tx, blocklist, platform)?.iter().for_each(|author| totals.earned.leave_out(author));
     Ok(totals)
 }
 
