@@ -22,28 +22,29 @@ pub(crate) async fn find_item(platforms: &Platforms, argument: &str, text: &str)
     if let Some(item) = item_of_short_ref(platforms, argument, text).await? {
         return Ok(item);
     }
-    let named = text.split_once(':').and_then(|(name, _)| platforms.get(name).ok());
-    let all = platforms.all();
-    let owner = named.as_ref().or_else(|| all.iter().find(|platform| has_page(platform, text)));
-    if let Some(platform) = owner {
-        return Ok(Ref::new(platform.id(), &find(platform, argument, text, true).await?));
-    }
-    let mut found = Vec::new();
-    for platform in &all {
-        found.extend(
-            known(platform, text.split('#').next().unwrap_or(text))
-                .await?
-                .into_iter()
-                .map(|item| (platform, item)),
-        );
-    }
-    let refs: Vec<_> = found.iter().map(|(platform, item)| Ref::new(platform.id(), item)).collect();
-    refuse_several(argument, &refs)?;
-    let known = found.first().map(|(platform, _)| *platform);
-    match known.or_else(|| all.iter().find(|platform| recognise(platform, text).is_some())) {
-        Some(platform) => Ok(Ref::new(platform.id(), &find(platform, argument, text, true).await?)),
+    match platform_of(platforms, argument, text).await? {
+        Some(platform) => Ok(Ref::new(platform.id(), &find(&platform, argument, text, true).await?)),
         None => text.parse().map_err(|error| malformed(argument, error)),
     }
+}
+
+/// The platform of the item that `text` names: the one whose name it starts with or whose page it is, else the one
+/// on which we know such an item, and else the first that recognises it as an id.
+async fn platform_of(platforms: &Platforms, argument: &str, text: &str) -> Result<Option<PlatformHandle>> {
+    let all = platforms.all();
+    let named = text.split_once(':').and_then(|(name, _)| platforms.get(name).ok());
+    if let Some(platform) = named.or_else(|| all.iter().find(|platform| has_page(platform, text)).cloned()) {
+        return Ok(Some(platform));
+    }
+    let (post, mut found) = (text.split('#').next().unwrap_or(text), Vec::new());
+    for platform in &all {
+        found.extend(known(platform, post).await?.iter().map(|item| Ref::new(platform.id(), item)));
+    }
+    refuse_several(argument, &found)?;
+    Ok(match found.first() {
+        Some(item) => platforms.get(item.platform.as_str()).ok(),
+        None => all.into_iter().find(|platform| recognise(platform, text).is_some()),
+    })
 }
 
 /// What follows the host in `text`, if that is the address of an item's page on one of the platforms.
@@ -74,7 +75,7 @@ pub(crate) async fn find_item_on(platform: &PlatformHandle, argument: &str, text
 }
 
 /// The comment under `post` that `text` names.
-pub(crate) async fn find_comment(
+async fn find_comment(
     platform: &PlatformHandle,
     argument: &str,
     post: &ItemId,

@@ -1,7 +1,7 @@
 //! Who wrote the items that were read lately, so that answering one needs no further request.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use moltkeeper_platforms::{Item, ItemId, Name, PlatformId, Remark, Untrusted};
 
@@ -22,7 +22,7 @@ pub(crate) struct RecentItems {
 
 impl RecentItems {
     pub(crate) fn note<'a>(&self, items: impl IntoIterator<Item = &'a Item>) {
-        let [newer, older] = &mut *self.read.lock().unwrap_or_else(PoisonError::into_inner);
+        let [newer, older] = &mut *lock(&self.read);
         for item in items.into_iter().filter(|item| !item.author.is_unknown()).take(GENERATION) {
             if newer.len() >= GENERATION {
                 *older = std::mem::take(newer);
@@ -32,40 +32,30 @@ impl RecentItems {
     }
 
     pub(crate) fn get(&self, id: &ItemId) -> Option<Remark> {
-        self.read
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .iter()
-            .find_map(|items| items.get(id))
-            .cloned()
+        lock(&self.read).iter().find_map(|items| items.get(id)).cloned()
     }
 
     /// Holds the item that a reply is about to answer, for the history to take once the reply is published.
     pub(crate) fn note_answered(&self, item: Remark) {
-        let mut answered = self.answered.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut answered = lock(&self.answered);
         answered.truncate(ANSWERED_KEPT - 1);
         answered.push_front(item);
     }
 
     pub(crate) fn answered(&self, id: &ItemId) -> Option<Remark> {
-        self.answered
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .iter()
-            .find(|item| item.id == *id)
-            .cloned()
+        lock(&self.answered).iter().find(|item| item.id == *id).cloned()
     }
 
     /// The texts of those that anyone can read.
     pub(crate) fn public_texts(&self) -> Vec<Untrusted> {
-        let generations = self.read.lock().unwrap_or_else(PoisonError::into_inner);
+        let generations = lock(&self.read);
         let all = generations.iter().flat_map(HashMap::values);
         all.filter(|item| !item.audience.is_private()).map(|item| item.text.clone()).collect()
     }
 
     /// The latest `limit` of those by `author`, newest first.
     pub(crate) fn by(&self, author: &Name, limit: usize) -> Vec<Remark> {
-        let generations = self.read.lock().unwrap_or_else(PoisonError::into_inner);
+        let generations = lock(&self.read);
         let all = generations.iter().flat_map(HashMap::values);
         let is_theirs = |name: &Name| match name.account().zip(author.account()) {
             Some((one, other)) => one == other,
@@ -83,6 +73,10 @@ pub(super) struct ByPlatform(Mutex<HashMap<PlatformId, Arc<RecentItems>>>);
 
 impl ByPlatform {
     pub(super) fn on(&self, platform: &PlatformId) -> Arc<RecentItems> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(platform.clone()).or_default().clone()
+        lock(&self.0).entry(platform.clone()).or_default().clone()
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
