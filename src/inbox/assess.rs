@@ -104,8 +104,9 @@ fn judge(tx: &mut Tx, platform: &PlatformId, shape: Shape, new: &[(Option<u8>, I
     let known = traces.len();
     for (relation, item) in new {
         // Another call may have judged it meanwhile.
-        if items::find(tx, platform, &item.locator.id)?.is_some_and(|(_, open)| open.assessment.is_none()) {
-            items::assess(tx, platform, &item.locator.id, Assessment { relation: *relation, canned: None })?;
+        let open = items::find(tx, platform, &item.locator.id)?;
+        if let Some(open) = open.filter(|(_, item)| item.assessment.is_none()) {
+            items::assess(tx, platform, open, Assessment { relation: *relation, canned: None })?;
             let author = PersonId::of(tx, platform, &item.author.clone().unwrap_or_default())?;
             let (key, trace) =
                 ((platform.clone(), tx.next_number("inbox.trace")?), trace_of(item, author, shape));
@@ -118,11 +119,11 @@ fn judge(tx: &mut Tx, platform: &PlatformId, shape: Shape, new: &[(Option<u8>, I
         traces[known..].iter().any(|new| new.author == trace.author || new.sketch.is_same(&trace.sketch))
     };
     for (index, trace) in traces.iter().enumerate().filter(is_affected) {
-        let open = items::find(tx, platform, &trace.id)?.map(|(_, item)| item);
-        let Some(item) = open.filter(|item| item.canned().is_none()) else { continue };
+        let open = items::find(tx, platform, &trace.id)?;
+        let Some((list, item)) = open.filter(|(_, item)| item.canned().is_none()) else { continue };
         if let canned @ Some(_) = why_canned(tx, platform, &traces, index)? {
-            let relation = item.assessment.and_then(|assessment| assessment.relation);
-            items::assess(tx, platform, &trace.id, Assessment { relation, canned })?;
+            let assessment = Assessment { canned, ..item.assessment.unwrap_or_default() };
+            items::assess(tx, platform, (list, item), assessment)?;
         }
     }
     keys.iter().rev().skip(TRACES_KEPT).for_each(|key| tx.remove(&TRACES, key));

@@ -8,6 +8,7 @@ use moltkeeper_platforms::{
 use serde::{Deserialize, Serialize};
 
 use crate::people::directory;
+use crate::privacy::messages::PrivateText;
 use crate::tracking::stats;
 
 pub(super) const MAX_TEXT_CHARS: usize = 10_000;
@@ -137,6 +138,13 @@ impl InboxItem {
 
     pub(super) fn answers_a_write(&self, tx: &Tx, platform: &PlatformId) -> Result<bool> {
         stats::answers_a_write(tx, platform, &self.locator, self.parent.as_ref())
+    }
+
+    /// Registers whatever is private in it with the check that keeps private words from leaving the machine.
+    pub(crate) fn guard_private_words(&self, tx: &mut Tx, platform: &PlatformId) -> Result<()> {
+        let author = self.author.clone().unwrap_or_default();
+        let private = PrivateText::all_in(&self.locator.id, &author, &[&self.text], &self.details);
+        private.into_iter().try_for_each(|text| text.store(tx, platform))
     }
 
     /// Keeps the start of `context`.

@@ -8,7 +8,6 @@ use moltkeeper_platforms::{ItemId, Locator, Name, Notice, PlatformId, Remark, Ti
 use super::item::{Assessment, InboxItem, MAX_CONTEXT_CHARS, MAX_DETAIL_CHARS, MAX_TEXT_CHARS, Rejection};
 use crate::memory::history::{self, PastText};
 use crate::people::{forgetting, speakers};
-use crate::privacy::messages::PrivateText;
 use crate::support::change_log::ChangeLog;
 use crate::tracking::{stats, threads};
 
@@ -123,8 +122,12 @@ pub(crate) fn retain(
 
 /// The open item `id`, and where it is.
 pub(crate) fn find(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<Option<(InboxList, InboxItem)>> {
+    find_by_key(tx, &key(tx, platform, id)?)
+}
+
+fn find_by_key(tx: &Tx, key: &(OwnAccount, ItemId)) -> Result<Option<(InboxList, InboxItem)>> {
     for list in InboxList::BOTH {
-        if let Some(item) = tx.get(list.table(), &key(tx, platform, id)?)? {
+        if let Some(item) = tx.get(list.table(), key)? {
             return Ok(Some((list, item)));
         }
     }
@@ -142,7 +145,7 @@ pub(crate) fn add(
     speakers::hear(tx, platform, &said.into(), notice.directness)?;
     let key = key(tx, platform, &said.locator.id)?;
     let closed = tx.get(&CLOSED, &key)?;
-    if closed == Some(true) || find(tx, platform, &key.1)?.is_some() {
+    if closed == Some(true) || find_by_key(tx, &key)?.is_some() {
         return Ok(());
     }
     if forgetting::covers(tx, platform, &said.author, said.created_at.unwrap_or(tx.now()))? {
@@ -199,11 +202,15 @@ pub(crate) fn remember(tx: &mut Tx, platform: &PlatformId, item: &mut InboxItem)
     Ok(())
 }
 
-/// Stores what the open item `id` was judged to be.
-pub(super) fn assess(tx: &mut Tx, platform: &PlatformId, id: &ItemId, assessment: Assessment) -> Result<()> {
-    let Some((list, mut item)) = find(tx, platform, id)? else { return Ok(()) };
+/// Stores what an open item, as [`find`] gave it, was judged to be.
+pub(super) fn assess(
+    tx: &mut Tx,
+    platform: &PlatformId,
+    (list, mut item): (InboxList, InboxItem),
+    assessment: Assessment,
+) -> Result<()> {
     set_assessment(tx, platform, &mut item, assessment)?;
-    list.put(tx, &key(tx, platform, id)?, &item)
+    list.put(tx, &key(tx, platform, &item.locator.id)?, &item)
 }
 
 /// Gives `item` its assessment. A canned one is taken out of what our writes earned.
@@ -235,27 +242,25 @@ pub(crate) fn note_shown(
     recipient: Recipient,
     could_answer: bool,
 ) -> Result<()> {
-    let Some((_, InboxItem { mut shown_in, failed_in, history, .. })) = find(tx, platform, id)? else {
-        return Ok(());
-    };
-    if could_answer && !failed_in.contains(&recipient.session) {
-        shown_in.note(tx, recipient)?;
-        update(tx, platform, id, |item| item.shown_in = shown_in)?;
+    let Some((list, old)) = find(tx, platform, id)? else { return Ok(()) };
+    if could_answer && !old.failed_in.contains(&recipient.session) {
+        let mut item = old.clone();
+        item.shown_in.note(tx, recipient)?;
+        store_change(tx, platform, list, &old, item)?;
     }
-    history::amend(tx, history, |text| _ = text.session.get_or_insert(recipient.session))
+    history::amend(tx, old.history, |text| _ = text.session.get_or_insert(recipient.session))
 }
 
 /// Notes that a reply which `session` wrote to the item `id` was refused, or ended unpublished.
 pub(crate) fn note_failed_reply(tx: &mut Tx, platform: &PlatformId, id: &ItemId, session: u64) -> Result<()> {
-    let noted = update(tx, platform, id, |item| {
+    update(tx, platform, id, |item| {
         if item.failed_in.len() < RETRIES && !item.failed_in.contains(&session) {
             item.failed_in.push(session);
         }
         if item.failed_in.contains(&session) {
             item.shown_in = Told::default();
         }
-    });
-    noted.map(drop)
+    })
 }
 
 /// Notes that the operator has rejected our reply to the item `id`.
@@ -265,37 +270,45 @@ pub(super) fn note_rejection(
     id: &ItemId,
     reason: Option<String>,
 ) -> Result<()> {
-    let noted = update(tx, platform, id, |item| {
+    update(tx, platform, id, |item| {
         // A reason asks for another try, so the item is worth a session again.
         if reason.is_some() {
             item.shown_in = Told::default();
         }
         item.rejection = Some(Rejection { reason });
-    });
-    noted.map(drop)
+    })
 }
 
 /// Changes the item `id`, if it is open.
-pub(crate) fn update<T>(
+pub(super) fn update(
     tx: &mut Tx,
     platform: &PlatformId,
     id: &ItemId,
-    change: impl FnOnce(&mut InboxItem) -> T,
-) -> Result<Option<T>> {
-    let Some((list, old)) = find(tx, platform, id)? else { return Ok(None) };
+    change: impl FnOnce(&mut InboxItem),
+) -> Result<()> {
+    let Some((list, old)) = find(tx, platform, id)? else { return Ok(()) };
     let mut item = old.clone();
-    let outcome = change(&mut item);
+    change(&mut item);
+    store_change(tx, platform, list, &old, item)
+}
+
+/// Stores `item` in place of `old`, with all that follows from a newly known author or from new words.
+fn store_change(
+    tx: &mut Tx,
+    platform: &PlatformId,
+    list: InboxList,
+    old: &InboxItem,
+    mut item: InboxItem,
+) -> Result<()> {
+    let id = &old.locator.id;
     if !old.is_named() {
         learn_author(tx, platform, &mut item)?;
-        if item.is_named()
-            && forgetting::covers(tx, platform, &item.author.clone().unwrap_or_default(), item.at)?
-        {
-            item.history.inspect(|number| history::remove(tx, *number));
-            return close(tx, platform, id).map(|_| Some(outcome));
-        }
-        if item.is_named() {
-            // A record's person never changes, so one that had none is replaced.
+        if let Some(author) = item.author.as_ref().filter(|author| !author.is_unknown()) {
+            // A record's person never changes, so one that had none goes, and `remember` adds it anew.
             item.history.take().inspect(|number| history::remove(tx, *number));
+            if forgetting::covers(tx, platform, author, item.at)? {
+                return close(tx, platform, id).map(drop);
+            }
         }
         remember(tx, platform, &mut item)?;
     }
@@ -303,14 +316,9 @@ pub(crate) fn update<T>(
         speakers::hear(tx, platform, &edited, item.directness)?;
     }
     if (&item.text, &item.details) != (&old.text, &old.details) {
-        let author = item.author.clone().unwrap_or_default();
-        let private = PrivateText::all_in(id, &author, &[&item.text], &item.details);
-        private.into_iter().try_for_each(|text| text.store(tx, platform))?;
+        item.guard_private_words(tx, platform)?;
     }
-    if item != old {
-        list.put(tx, &key(tx, platform, id)?, &item)?;
-    }
-    Ok(Some(outcome))
+    if item == *old { Ok(()) } else { list.put(tx, &key(tx, platform, id)?, &item) }
 }
 
 /// Does for an item what had to wait until its author was looked up.
@@ -328,20 +336,18 @@ fn learn_author(tx: &mut Tx, platform: &PlatformId, item: &mut InboxItem) -> Res
 
 /// Takes out an item that seems not to exist. Should it turn up after all, it is added again.
 pub(crate) fn withdraw(tx: &mut Tx, platform: &PlatformId, item: &Locator) -> Result<()> {
-    if let Some((list, open)) = find(tx, platform, &item.id)?.filter(|(_, open)| open.locator == *item) {
-        let key = key(tx, platform, &item.id)?;
-        list.remove(tx, &key)?;
-        open.history
-            .map(|number| tx.put(&WITHDRAWN, &(platform.clone(), key.1.clone()), &number))
-            .transpose()?;
-    }
-    Ok(())
+    let key = key(tx, platform, &item.id)?;
+    let Some((list, open)) = find_by_key(tx, &key)?.filter(|(_, open)| open.locator == *item) else {
+        return Ok(());
+    };
+    list.remove(tx, &key)?;
+    open.history.map_or(Ok(()), |number| tx.put(&WITHDRAWN, &(platform.clone(), key.1), &number))
 }
 
 /// Marks `id` as dealt with, also if it has not arrived yet. Returns the item if it was open.
 pub(crate) fn close(tx: &mut Tx, platform: &PlatformId, id: &ItemId) -> Result<Option<InboxItem>> {
     let key = key(tx, platform, id)?;
-    let open = find(tx, platform, id)?;
+    let open = find_by_key(tx, &key)?;
     if let Some((list, _)) = &open {
         list.remove(tx, &key)?;
     }
@@ -369,5 +375,6 @@ pub(crate) fn is_closed(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<b
 
 /// Whether `id` is in the inbox, or ever was.
 pub(crate) fn addressed_us(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<bool> {
-    Ok(tx.get_or_default(&CLOSED, &key(tx, platform, id)?)? || find(tx, platform, id)?.is_some())
+    let key = key(tx, platform, id)?;
+    Ok(tx.get_or_default(&CLOSED, &key)? || find_by_key(tx, &key)?.is_some())
 }

@@ -21,11 +21,10 @@ pub(super) fn found_gone(tx: &mut Tx, platform: &PlatformId, item: &InboxItem) -
 
 /// Counts a look that did not find the item at `place`, which leaves once it has had its time to appear.
 pub(super) fn count_miss(tx: &mut Tx, platform: &PlatformId, place: &Locator) -> Result<()> {
-    let now = tx.now();
-    match items::update(tx, platform, &place.id, |item| item.count_failed_lookup(now))? {
-        Some((_, first)) if (now - first).num_minutes() >= MINUTES_TO_APPEAR => {
-            items::withdraw(tx, platform, place)
-        }
-        _ => Ok(()),
+    let (now, mut first_miss) = (tx.now(), tx.now());
+    items::update(tx, platform, &place.id, |item| (_, first_miss) = item.count_failed_lookup(now))?;
+    if (now - first_miss).num_minutes() < MINUTES_TO_APPEAR {
+        return Ok(());
     }
+    items::withdraw(tx, platform, place)
 }

@@ -17,11 +17,7 @@ pub(super) fn guard_earlier(tx: &mut Tx, from: u64) -> Result<Option<u64>> {
     if let Some((last, _)) = page.get(PAGE_TEXTS - 1) {
         return Ok(Some(last.saturating_add(1)));
     }
-    items::retain(tx, |tx, platform, item| {
-        let author = item.author.clone().unwrap_or_default();
-        let texts = PrivateText::all_in(&item.locator.id, &author, &[&item.text], &item.details);
-        texts.into_iter().try_for_each(|text| text.store(tx, platform)).map(|()| true)
-    })?;
+    items::retain(tx, |tx, platform, item| item.guard_private_words(tx, platform).map(|()| true))?;
     Ok(None)
 }
 
