@@ -1,5 +1,7 @@
 //! Fetching what was said to us.
 
+use std::time::Duration;
+
 use chrono::TimeDelta;
 use moltkeeper_actors::journal::{self, Stage};
 use moltkeeper_actors::records::own_account;
@@ -13,6 +15,8 @@ use crate::reads::fetch;
 
 /// Pages of a backlog fetched in one call. The stored cursor lets the next call continue.
 const PAGES_PER_CALL: usize = 2;
+/// One platform that hangs must not hold up what the others have to say for long.
+pub(super) const FETCH_TIME: Duration = Duration::from_secs(15);
 
 impl InboxView<'_> {
     /// Fetches what is new on one platform, and checks that its items still wait. Returns whether

@@ -1,27 +1,24 @@
 //! `engage_inbox`.
 
-use moltkeeper_actors::{Answer, Ctx, Effect, PlatformHandle, Result, Tool};
+use moltkeeper_actors::{Answer, Ctx, Effect, Result, Tool};
 use moltkeeper_platforms::{Directness, Time, span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::dismiss::{Dismissal, Unwanted};
+use super::dismiss::{self, Dismissal};
+use super::fetch::FETCH_TIME;
 use super::item::Canned;
 use super::list::{InboxCheck, InboxContents, InboxView};
 use super::message::InboxMessage;
-use crate::memory::recall_tool;
-
 use crate::details::text as details_text;
+use crate::memory::recall_tool;
 use crate::people::contacts::Restraint;
 use crate::render::page::TextPage;
 use crate::render::{View, tool};
-use crate::shown::naming;
 
 const DEFAULT_LIMIT: usize = 10;
 const TEXT_CHARS: usize = 800;
 const CANNED_CHARS: usize = 60;
-/// One platform that hangs must not hold up what the others have to say for long.
-const FETCH_TIME: std::time::Duration = std::time::Duration::from_secs(15);
 
 pub(crate) fn tools() -> Vec<Tool> {
     let description = "Replies and mentions, each kept until you answer or dismiss it.";
@@ -68,15 +65,13 @@ async fn run(
     Arguments { platform, limit, offset, dismiss, dismiss_older_than_days, dismiss_canned, set_aside }: Arguments,
 ) -> Result<Answer> {
     let platforms = ctx.platforms.within(FETCH_TIME).named(platform.as_deref())?;
-    let inbox = InboxView::new(&ctx.platforms);
     let canned = dismiss_canned == Some(true);
     if dismiss.is_some() || dismiss_older_than_days.is_some() || canned {
-        let dismissal =
-            self::dismiss(&ctx, &platforms, dismiss.unwrap_or_default(), dismiss_older_than_days, canned)
-                .await?;
+        let refs = dismiss.unwrap_or_default();
+        let dismissal = dismiss::run(&ctx, &platforms, refs, dismiss_older_than_days, canned).await?;
         return Ok(view.answer(dismissal.text(&view), &dismissal)?.with("result", "dismissed"));
     }
-    let lists_set_aside = set_aside == Some(true);
+    let (inbox, lists_set_aside) = (InboxView::new(&ctx.platforms), set_aside == Some(true));
     let inbox = if lists_set_aside { inbox.set_aside() } else { inbox };
     let InboxContents { mut waiting, awaiting_author, checks } = inbox.read(&platforms).await?;
 
@@ -106,23 +101,6 @@ async fn run(
     };
     listing.add_footer(&mut page, &view);
     Ok(view.answer(page.finish(), &listing)?.with("result", "listing"))
-}
-
-/// Dismisses the items that the `typed` refs name, and those on `platforms` that are old enough or `canned`.
-pub(crate) async fn dismiss(
-    ctx: &Ctx,
-    platforms: &[PlatformHandle],
-    typed: Vec<String>,
-    older_than_days: Option<u32>,
-    canned: bool,
-) -> Result<Dismissal> {
-    let mut refs = Vec::new();
-    for text in typed {
-        refs.push(naming::find_item(&ctx.platforms, "dismiss", &text).await?);
-    }
-    let (all, unwanted) =
-        (ctx.platforms.within(FETCH_TIME).all(), Unwanted { refs, older_than_days, canned });
-    InboxView::new(&ctx.platforms).dismiss(&ctx.call, &all, platforms, unwanted).await
 }
 
 impl InboxListing {

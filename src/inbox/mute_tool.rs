@@ -6,7 +6,6 @@ use serde::Deserialize;
 
 use super::muting::{self, MuteChange};
 use crate::app::WithApp;
-use crate::people::WithBlocklist;
 use crate::render::words::counted;
 use crate::render::{View, tool};
 
@@ -38,7 +37,7 @@ async fn run(ctx: Ctx, view: View, Arguments { platform, name, action }: Argumen
         let cause = "the operator has turned muting off; dismiss the author's items with engage_inbox";
         return Err(Failure::new(FailureKind::NotAllowed, cause));
     }
-    let change = muting::set(&ctx.state, ctx.blocklist(), &platform, &name, muted).await?;
+    let change = muting::set(&platform, &name, muted).await?;
     view.answer(change.text(), &change)
 }
 

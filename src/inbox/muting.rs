@@ -1,13 +1,12 @@
 //! The agent's own, lesser blocklist: an author is muted on one platform, and the operator can undo it.
 
-use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result, State};
+use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result};
 use moltkeeper_platforms::{Name, PlatformId};
 use serde::Serialize;
 
 use super::list::InboxView;
-use crate::people::accounts;
-use crate::people::blocklist::Blocklist;
-use crate::people::blocks::{self as blocks, Block, BlockKind};
+use crate::people::blocks::{self, Block, BlockKind};
+use crate::people::{WithBlocklist, accounts};
 use crate::render::words;
 
 /// The list is held in memory, so an agent in a loop must not grow it without end.
@@ -27,13 +26,8 @@ pub(crate) struct MuteChange {
 }
 
 /// Mutes `typed` on `platform`, or unmutes them.
-pub(crate) async fn set(
-    state: &State,
-    blocklist: &Blocklist,
-    platform: &PlatformHandle,
-    typed: &str,
-    muted: bool,
-) -> Result<MuteChange> {
+pub(crate) async fn set(platform: &PlatformHandle, typed: &str, muted: bool) -> Result<MuteChange> {
+    let (state, blocklist) = (platform.state(), platform.blocklist());
     let name = accounts::account_on(platform, "name", typed)?;
     let (author, on) =
         (accounts::find_account(platform, &name).await?.unwrap_or(name), platform.id().clone());

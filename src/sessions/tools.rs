@@ -10,7 +10,7 @@ use super::briefing::handover::{self, HandedOver, Handover, TaskNumbers};
 use super::briefing::text::lay_out;
 use super::recap::Activity;
 use crate::guidance;
-use crate::inbox::inbox_tool;
+use crate::inbox::dismiss;
 use crate::inbox::list::InboxView;
 use crate::memory::follow_ups::{self, OpenFollowUp};
 use crate::people::WithBlocklist;
@@ -129,9 +129,7 @@ async fn end(ctx: Ctx, view: View, arguments: EndArguments) -> Result<Answer> {
     // Dismissing here saves the request that a call of `engage_inbox` would take.
     let dismissed = match (dismiss.unwrap_or_default(), dismiss_canned == Some(true)) {
         (refs, false) if refs.is_empty() => 0,
-        (refs, canned) => {
-            inbox_tool::dismiss(&ctx, &ctx.platforms.all(), refs, None, canned).await?.dismissed
-        }
+        (refs, canned) => dismiss::run(&ctx, &ctx.platforms.all(), refs, None, canned).await?.dismissed,
     };
 
     let number = ctx.call.session().unwrap_or_default();
