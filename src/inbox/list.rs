@@ -94,7 +94,7 @@ impl<'a> InboxView<'a> {
         // If the offset is beyond what the caller was shown, paging skips items from the start, so those are sorted.
         sort_first(waiting, offset, |one| one.rank);
         let paging =
-            Paging::resume_by(self.state, call, list, offset, waiting, |one| one.summary.fingerprint).await?;
+            Paging::resume(self.state, call, list, offset, waiting, |one| one.summary.fingerprint).await?;
         Ok((paging, self.messages(first_page(waiting, limit, |one| one.rank)).await?))
     }
 

@@ -82,7 +82,7 @@ async fn feed(ctx: Ctx, view: View, args: Feed) -> Result<Answer> {
         None if !platform.app().settings.interests().is_empty() => {
             lists::ranked_feed(&platform, &view, query, offset).await
         }
-        None => lists::feed(&platform, &view, Ids::Refs, query, offset).await,
+        None => lists::feed(&platform, &view, query, offset).await,
     }
 }
 

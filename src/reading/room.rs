@@ -40,6 +40,7 @@ pub(crate) struct RoomDigest {
     /// How many messages by blocked authors were left out.
     pub(crate) hidden: usize,
     pub(crate) items: Vec<ScoredMessage>,
+    pub(crate) next_offset: Option<usize>,
 }
 
 #[derive(Serialize)]
@@ -66,7 +67,7 @@ pub(crate) async fn digest(platform: &PlatformHandle, limit: usize, breadth: Bre
     if breadth == Breadth::Signal {
         items.truncate(signal);
     }
-    Ok(RoomDigest { scanned, signal, hidden: listing.hidden, items })
+    Ok(RoomDigest { scanned, signal, hidden: listing.hidden, items, next_offset: None })
 }
 
 /// Ranks the messages that scored 0 or more anew, by the agent's interests. Messages with a negative score

@@ -42,20 +42,8 @@ pub(crate) struct Paging {
 
 impl Paging {
     /// Removes from `items` those that the caller has already paged past, which are the first `offset` that
-    /// it was shown of `list`.
+    /// it was shown of `list`. `fingerprint_of` gives the [`fingerprint`] of an item's ref.
     pub(crate) async fn resume<T>(
-        state: &State,
-        call: &CallInfo,
-        list: String,
-        offset: usize,
-        items: &mut Vec<T>,
-        ref_of: fn(&T) -> &Ref,
-    ) -> Result<Self> {
-        Self::resume_by(state, call, list, offset, items, |item| fingerprint(ref_of(item))).await
-    }
-
-    /// The same for items whose [`fingerprint`] is known already.
-    pub(crate) async fn resume_by<T>(
         state: &State,
         call: &CallInfo,
         list: String,

@@ -12,7 +12,6 @@ use crate::reading::item::AnnotatedItem;
 use crate::render::View;
 use crate::render::page::TextPage;
 use crate::render::words::counted;
-use crate::shown::paging::Paging;
 
 pub(in crate::reading) async fn run(
     platform: &PlatformHandle,
@@ -46,20 +45,13 @@ pub(in crate::reading) async fn run(
         digest.next_offset = part.lay_out(platform, &mut page, &mut digest.items, line).await?;
         return view.answer(page.finish(), &digest);
     }
-    let (list, call) = (format!("digest {}", platform.id()), platform.call());
-    let paging =
-        Paging::resume(platform.state(), call, list, offset, &mut digest.items, RatedPost::target).await?;
-    let left = digest.items.len();
-    RatedPost::keep_page(&mut digest.items, breadth.page_size());
-    page.keep_fitting(&mut digest.items, line);
-    paging.record(digest.items.iter().map(RatedPost::target).cloned().collect()).await?;
-    let shown = offset.saturating_add(digest.items.len());
-    if digest.items.len() < left {
+    let part = Part { list: "digest", offset, limit: breadth.page_size() };
+    let left = part.add_to(platform, &mut page, &mut digest.items, line).await?;
+    if left > 0 {
+        let shown = offset.saturating_add(digest.items.len());
         digest.next_offset = Some(shown);
-        page.line(format!(
-            "These are the best {shown} of {}. For more: offset={shown}.",
-            offset.saturating_add(left)
-        ));
+        let all = shown.saturating_add(left);
+        page.line(format!("These are the best {shown} of {all}. For more: offset={shown}."));
     }
     view.answer(page.finish(), &digest)
 }

@@ -12,6 +12,7 @@ use crate::reading::lists::{self, ItemList};
 use crate::render::View;
 use crate::render::page::TextPage;
 use crate::render::words::counted;
+use crate::shown::fingerprint;
 use crate::shown::paging::Paging;
 use crate::shown::sharing::shared_page;
 
@@ -56,12 +57,11 @@ impl<T: Serialize> ListPage<T> {
 pub(in crate::reading) async fn feed(
     platform: &PlatformHandle,
     view: &View,
-    ids: Ids,
     query: FeedQuery,
     offset: usize,
 ) -> Result<Answer> {
     let list = lists::feed(platform, query).await?;
-    feed_page(list, ItemStyle::new(platform, view, ids), "post", offset)
+    feed_page(list, ItemStyle::new(platform, view, Ids::Refs), "post", offset)
 }
 
 /// An entry of a ranked feed or digest.
@@ -70,10 +70,6 @@ pub(super) trait Ranked: Sized {
 
     /// Whether it is junk or noise, which only a wide digest lists, after all else.
     fn is_noise(&self) -> bool;
-
-    fn target(&self) -> &Ref {
-        &self.item().target
-    }
 
     /// Leaves in `ranked` only its first page of `size`, shared among the authors.
     fn keep_page(ranked: &mut Vec<Self>, size: usize) {
@@ -100,8 +96,27 @@ pub(super) struct Part {
 }
 
 impl Part {
-    /// Adds this part to `page`, removes all other items from `items`, and records the part as shown. Returns
-    /// the next offset, if there is more.
+    /// Adds this part to `page`, removes all other items from `items`, and stores where the part ended. Returns how
+    /// many items are left for later parts.
+    pub(super) async fn add_to<T: Ranked>(
+        &self,
+        platform: &PlatformHandle,
+        page: &mut TextPage,
+        items: &mut Vec<T>,
+        line: impl FnMut(&T) -> String,
+    ) -> Result<usize> {
+        let list = format!("{} {}", self.list, platform.id());
+        let of_item = |one: &T| fingerprint(&one.item().target);
+        let paging =
+            Paging::resume(platform.state(), platform.call(), list, self.offset, items, of_item).await?;
+        let unpassed = items.len();
+        T::keep_page(items, self.limit);
+        page.keep_fitting(items, line);
+        paging.record(refs(items)).await.map(|()| unpassed - items.len())
+    }
+
+    /// As [`add_to`](Self::add_to) for a ranking by interests, in which the items count as old from now on. If there
+    /// is more, it says so on the page and returns the next offset.
     pub(super) async fn lay_out<T: Ranked>(
         self,
         platform: &PlatformHandle,
@@ -109,20 +124,15 @@ impl Part {
         items: &mut Vec<T>,
         line: impl FnMut(&T) -> String,
     ) -> Result<Option<usize>> {
-        let list = format!("{} {}", self.list, platform.id());
-        let paging =
-            Paging::resume(platform.state(), platform.call(), list, self.offset, items, T::target).await?;
-        let left = items.len();
-        T::keep_page(items, self.limit);
-        page.keep_fitting(items, line);
-        let next_offset = (items.len() < left).then(|| self.offset.saturating_add(items.len()));
-        next_offset.inspect(|next| {
-            page.line(format!("{} more: call again with offset={next}.", left - items.len()))
-        });
-        let shown: Vec<Ref> = items.iter().map(T::target).cloned().collect();
-        attention::note_shown(platform, &shown).await?;
-        paging.record(shown).await.map(|()| next_offset)
+        let left = self.add_to(platform, page, items, line).await?;
+        let next_offset = (left > 0).then(|| self.offset.saturating_add(items.len()));
+        next_offset.inspect(|next| page.line(format!("{left} more: call again with offset={next}.")));
+        attention::note_shown(platform, &refs(items)).await.map(|()| next_offset)
     }
+}
+
+fn refs(items: &[impl Ranked]) -> Vec<Ref> {
+    items.iter().map(|one| one.item().target.clone()).collect()
 }
 
 /// The feed by the agent's interests.

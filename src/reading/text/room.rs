@@ -2,7 +2,6 @@
 
 use moltkeeper_actors::{Answer, Failure, PlatformHandle, Result};
 use moltkeeper_platforms::{FeedQuery, ItemId, PlatformId};
-use serde::Serialize;
 
 use super::item::{Ids, ItemStyle};
 use super::lists::{FeedPage, Part, Ranked};
@@ -10,7 +9,7 @@ use super::{given, hidden_note};
 use crate::app::WithApp;
 use crate::reading::digest::Breadth;
 use crate::reading::item::AnnotatedItem;
-use crate::reading::room::{self, Messages, RoomDigest, ScoredMessage};
+use crate::reading::room::{self, Messages, ScoredMessage};
 use crate::render::View;
 use crate::render::page::TextPage;
 use crate::render::words::counted;
@@ -53,13 +52,6 @@ fn message_id(platform: &PlatformId, typed: &str) -> Result<ItemId> {
     id.parse().map_err(|error| Failure::bad_argument("since_id", format!("is wrong: {error}")))
 }
 
-#[derive(Serialize)]
-pub(in crate::reading) struct RoomDigestPage {
-    #[serde(flatten)]
-    digest: RoomDigest,
-    next_offset: Option<usize>,
-}
-
 pub(in crate::reading) async fn digest(
     platform: &PlatformHandle,
     view: &View,
@@ -74,7 +66,7 @@ pub(in crate::reading) async fn digest(
     let line = |message: &ScoredMessage| {
         format!("[{}] {}", message.score, style.comment(&message.item, "", MESSAGE_CHARS))
     };
-    let next_offset = match platform.app().settings.interests()[..] {
+    digest.next_offset = match platform.app().settings.interests()[..] {
         [] => {
             // No more than `limit` were fetched, so this only changes their order.
             let size = limit.max(digest.items.len());
@@ -86,7 +78,7 @@ pub(in crate::reading) async fn digest(
             part.lay_out(platform, &mut page, &mut digest.items, line).await?
         }
     };
-    view.answer(page.finish(), &RoomDigestPage { digest, next_offset })
+    view.answer(page.finish(), &digest)
 }
 
 impl Ranked for ScoredMessage {
