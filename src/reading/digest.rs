@@ -37,7 +37,7 @@ pub(crate) enum Breadth {
 }
 
 /// The best posts of a feed.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub(crate) struct Digest {
     pub(crate) scanned: usize,
     /// How many of the scanned posts are worth reading.
@@ -79,14 +79,6 @@ pub(crate) struct UnreadChannel {
     pub(crate) failure: Failure,
 }
 
-/// What a digest has fetched so far.
-struct Fetched {
-    posts: Vec<Item>,
-    hidden: usize,
-    browsed: Vec<Name>,
-    unread: Vec<UnreadChannel>,
-}
-
 /// Ranks the feed that `query` selects. A wide digest adds posts from the channels that were browsed longest
 /// ago.
 pub(crate) async fn run(platform: &PlatformHandle, mut query: FeedQuery, breadth: Breadth) -> Result<Digest> {
@@ -96,18 +88,13 @@ pub(crate) async fn run(platform: &PlatformHandle, mut query: FeedQuery, breadth
     }
     let sort = query.sort;
     let (listing, browsed) = visits::feed(platform, query).await?;
-    let mut fetched = Fetched {
-        posts: listing.items,
-        hidden: listing.hidden,
-        browsed: Vec::from_iter(browsed),
-        unread: Vec::new(),
-    };
+    let mut digest = Digest { hidden: listing.hidden, browsed: Vec::from_iter(browsed), ..Digest::default() };
+    let mut posts = listing.items;
     if breadth == Breadth::Wide
-        && let Err(failure) = widen(platform, sort, &mut fetched).await
+        && let Err(failure) = widen(platform, sort, &mut digest, &mut posts).await
     {
-        fetched.unread.push(UnreadChannel { channel: None, failure });
+        digest.unread.push(UnreadChannel { channel: None, failure });
     }
-    let Fetched { mut posts, hidden, browsed, unread } = fetched;
     let mut distinct = HashSet::new();
     posts.retain(|post| distinct.insert(post.locator.id.clone()));
 
@@ -120,7 +107,7 @@ pub(crate) async fn run(platform: &PlatformHandle, mut query: FeedQuery, breadth
     let admitted = if breadth == Breadth::Wide { scanned } else { signal };
     let best = ranked.into_iter().take(admitted);
     let items = best.map(|(rating, post)| RatedPost { rating, item: activity.annotate(post) }).collect();
-    Ok(Digest { scanned, signal, admitted, hidden, browsed, unread, items, next_offset: None })
+    Ok(Digest { scanned, signal, admitted, items, ..digest })
 }
 
 /// Scores the posts anew by the agent's interests. Each keeps its `inflated` flag.
@@ -133,13 +120,18 @@ async fn by_interests(platform: &PlatformHandle, rated: Vec<(Rating, Item)>) -> 
     Ok(ranked.into_iter().map(rate).collect())
 }
 
-/// Adds posts from the channels that were browsed longest ago.
-async fn widen(platform: &PlatformHandle, sort: Sort, fetched: &mut Fetched) -> Result<()> {
+/// Adds to `posts` from the channels that were browsed longest ago, and notes in `digest` how reading each went.
+async fn widen(
+    platform: &PlatformHandle,
+    sort: Sort,
+    digest: &mut Digest,
+    posts: &mut Vec<Item>,
+) -> Result<()> {
     let mut channels = fetch::channels(platform).await?;
     channels.retain(|channel| {
         channel.subscribers.is_none_or(|count| count >= MIN_SUBSCRIBERS)
             && !channel.name.is_unknown()
-            && !fetched.browsed.iter().any(|name| name.same_as(&channel.name))
+            && !digest.browsed.iter().any(|name| name.same_as(&channel.name))
     });
     let platform_id = platform.id().clone();
     let by_wait = platform.state().read(move |tx| {
@@ -159,11 +151,11 @@ async fn widen(platform: &PlatformHandle, sort: Sort, fetched: &mut Fetched) -> 
     for (feed, name) in join_all(fetches).await {
         match feed {
             Ok((listing, _)) => {
-                fetched.posts.extend(listing.items);
-                fetched.hidden += listing.hidden;
-                fetched.browsed.push(name);
+                posts.extend(listing.items);
+                digest.hidden += listing.hidden;
+                digest.browsed.push(name);
             }
-            Err(failure) => fetched.unread.push(UnreadChannel { channel: Some(name), failure }),
+            Err(failure) => digest.unread.push(UnreadChannel { channel: Some(name), failure }),
         }
     }
     Ok(())

@@ -8,7 +8,7 @@ use moltkeeper_platforms::{
     Account, Details, Direction, Item, ItemId, Locator, Name, PlatformId, Ref, Time, Untrusted, Visibility,
     Withheld,
 };
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use crate::details::ShownDetails;
 use crate::inbox::fetch::stale_before;
@@ -39,7 +39,9 @@ pub(crate) struct AnnotatedItem {
     pub(crate) upvotes: u64,
     pub(crate) downvotes: u64,
     pub(crate) reply_count: u64,
-    pub(crate) visibility: Publication,
+    /// Whether others can see it. Only our own items are ever listed as pending or failed.
+    #[serde(serialize_with = "visibility_word")]
+    pub(crate) visibility: Visibility,
     pub(crate) author_blocked: bool,
     pub(crate) ours: bool,
     pub(crate) our_vote: Option<Direction>,
@@ -65,14 +67,16 @@ impl AnnotatedItem {
     }
 }
 
-/// Whether others can see an item. Only our own items are ever listed as pending or failed.
-#[derive(Clone, Copy, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Publication {
-    Published,
-    Pending,
-    Failed,
-    Deleted,
+fn visibility_word<S: Serializer>(
+    visibility: &Visibility,
+    serializer: S,
+) -> std::result::Result<S::Ok, S::Error> {
+    serializer.serialize_str(match visibility {
+        Visibility::Pending => "pending",
+        Visibility::Failed => "failed",
+        Visibility::Deleted => "deleted",
+        _ => "published",
+    })
 }
 
 /// What the store holds on one item.
@@ -97,19 +101,18 @@ pub(super) struct OurActivity {
 impl OurActivity {
     /// Looks `items` up in one batch. Makes no request.
     pub(super) async fn load(platform: &PlatformHandle, items: Vec<&Item>) -> Result<Self> {
-        let platform_id = platform.id().clone();
+        let on = platform.id().clone();
         let locators: Vec<Locator> = items.into_iter().map(|item| item.locator.clone()).collect();
         let records = platform.state().read(move |tx| {
             let mut records = HashMap::new();
-            for locator in locators {
-                let key = (platform_id.clone(), locator.id);
+            for Locator { id, thread, .. } in locators {
                 let found = ItemRecords {
-                    ours: journal::is_ours(tx, &key.0, &key.1)?,
-                    closed: items::is_closed(tx, &platform_id, &key.1)?,
-                    vote: votes::get(tx, &key.0, &key.1)?.map(|vote| vote.direction),
-                    thread: if locator.thread.is_none() { threads::find(tx, &key.0, &key.1)? } else { None },
+                    ours: journal::is_ours(tx, &on, &id)?,
+                    closed: items::is_closed(tx, &on, &id)?,
+                    vote: votes::get(tx, &on, &id)?.map(|vote| vote.direction),
+                    thread: if thread.is_none() { threads::find(tx, &on, &id)? } else { None },
                 };
-                records.insert(key.1, found);
+                records.insert(id, found);
             }
             Ok(records)
         });
@@ -159,12 +162,7 @@ impl OurActivity {
             withheld: item.withheld,
             target: Ref::new(&self.platform, &item.locator),
             parent: parent.map(|parent| Ref::new(&self.platform, &parent)),
-            visibility: match item.visibility {
-                Visibility::Pending => Publication::Pending,
-                Visibility::Failed => Publication::Failed,
-                Visibility::Deleted => Publication::Deleted,
-                _ => Publication::Published,
-            },
+            visibility: item.visibility,
             author_blocked,
             ours: self.is_ours(&item),
             our_vote: self.records.get(&item.locator.id).and_then(|records| records.vote),

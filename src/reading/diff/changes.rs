@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::reading::item::AnnotatedItem;
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub(crate) struct ThreadChanges {
     /// The current session's number. A thread whose check fails is skipped for a number of sessions.
     pub(crate) session: u64,

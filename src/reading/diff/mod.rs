@@ -41,16 +41,6 @@ struct DueThread {
     has_unshown: bool,
 }
 
-/// Counts of the watched threads in scope, taken before any is checked.
-#[derive(Default)]
-struct Queue {
-    session: u64,
-    watched: u64,
-    backed_off: u64,
-    /// The first session in which one of the backed-off threads is due.
-    next_due: Option<u64>,
-}
-
 /// A round of checks that has not been stored yet.
 #[must_use]
 pub(crate) struct UnrecordedChecks {
@@ -75,60 +65,54 @@ pub(crate) async fn run(
         return Err(Failure::bad_argument("platform", "must be a forum; only there are threads tracked"));
     }
     let (platform_id, session) = (platform.id().clone(), platform.call().session());
-    let (queue, due) =
+    let (mut changes, due) =
         platform.state().read(move |tx| choose(tx, &platform_id, session, engaged_only)).await?;
     let sparing = platform.sparing();
     if !due.is_empty() {
         sparing.account().await?;
     }
     let (round, threads) = check::all(&sparing, due).await;
-    let changes = summarise(platform.id(), &queue, &round, threads);
-    Ok((changes, UnrecordedChecks { session: queue.session, round }))
+    add_findings(&mut changes, platform.id(), &round, threads);
+    let unrecorded = UnrecordedChecks { session: changes.session, round };
+    Ok((changes, unrecorded))
 }
 
-fn summarise(
+fn add_findings(
+    changes: &mut ThreadChanges,
     platform: &PlatformId,
-    queue: &Queue,
     round: &Round,
     threads: Vec<ChangedThread>,
-) -> ThreadChanges {
-    let (mut failed, mut deleted) = (Vec::new(), Vec::new());
+) {
     for (id, finding) in &round.findings {
         let target = Ref::new(platform, &Locator::top(id.clone()));
         match finding {
-            Finding::Failed(failure) => failed.push(FailedCheck { target, failure: failure.clone() }),
-            Finding::Gone => deleted.push(target),
+            Finding::Failed(failure) => changes.failed.push(FailedCheck { target, failure: failure.clone() }),
+            Finding::Gone => changes.deleted.push(target),
             Finding::Changed(_) | Finding::Unchanged(_) => {}
         }
     }
-    ThreadChanges {
-        session: queue.session,
-        watched: queue.watched,
-        checked: round.checked(),
-        not_reached: queue.watched.saturating_sub(queue.backed_off + round.findings.len() as u64),
-        stopped_by: round.halt.clone(),
-        outage: round.is_outage(),
-        failed,
-        backed_off: queue.next_due.map(|next_session| BackedOff { threads: queue.backed_off, next_session }),
-        deleted,
-        new_comments: threads.iter().map(|thread| thread.new_comments).sum(),
-        threads,
-    }
+    let backed_off = changes.backed_off.as_ref().map_or(0, |backed_off| backed_off.threads);
+    changes.not_reached = changes.watched.saturating_sub(backed_off + round.findings.len() as u64);
+    changes.checked = round.checked();
+    changes.stopped_by = round.halt.clone();
+    changes.outage = round.is_outage();
+    changes.new_comments = threads.iter().map(|thread| thread.new_comments).sum();
+    changes.threads = threads;
 }
 
 /// Chooses the threads to check: first those that we wrote in, then the others, and within each group those
-/// that were checked longest ago.
+/// that were checked longest ago. Also returns as much of the result as is known before any check.
 fn choose(
     tx: &Tx,
     platform: &PlatformId,
     session: Option<u64>,
     engaged_only: bool,
-) -> Result<(Queue, Vec<DueThread>)> {
+) -> Result<(ThreadChanges, Vec<DueThread>)> {
     let totals = stats::totals(tx, platform)?;
-    let mut queue = Queue {
+    let mut changes = ThreadChanges {
         session: session.map_or_else(|| sessions::latest_number(tx), Ok)?,
         watched: if engaged_only { totals.watched_engaged } else { totals.watched },
-        ..Queue::default()
+        ..ThreadChanges::default()
     };
     let groups: &[bool] = if engaged_only { &[true] } else { &[true, false] };
     let rows = groups.iter().flat_map(|engaged| threads::watched(tx, platform, *engaged));
@@ -136,9 +120,11 @@ fn choose(
     for row in rows.take(MAX_ROWS) {
         let id = row?;
         let thread = threads::get(tx, platform, &id)?;
-        if thread.next_check > queue.session {
-            queue.backed_off += 1;
-            queue.next_due = Some(queue.next_due.map_or(thread.next_check, |due| due.min(thread.next_check)));
+        if thread.next_check > changes.session {
+            let backed_off =
+                changes.backed_off.get_or_insert(BackedOff { threads: 0, next_session: u64::MAX });
+            backed_off.threads += 1;
+            backed_off.next_session = backed_off.next_session.min(thread.next_check);
             continue;
         }
         let has_unshown = ShownComments::get(tx, platform, &id)?.has_unshown();
@@ -147,7 +133,7 @@ fn choose(
             break;
         }
     }
-    Ok((queue, due))
+    Ok((changes, due))
 }
 
 fn store(

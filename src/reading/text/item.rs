@@ -1,10 +1,10 @@
 //! How posts, comments and messages read in a result.
 
 use moltkeeper_actors::PlatformHandle;
-use moltkeeper_platforms::{Direction, Ref, Shape, Withheld, span};
+use moltkeeper_platforms::{Direction, Ref, Shape, Visibility, Withheld, span};
 
 use crate::details::text as details_text;
-use crate::reading::item::{AnnotatedItem, Publication};
+use crate::reading::item::AnnotatedItem;
 use crate::render::View;
 use crate::render::words::counted;
 
@@ -56,10 +56,10 @@ impl<'a> ItemStyle<'a> {
             item.our_vote.map(|vote| if vote == Direction::Up { "VOTED" } else { "DOWNVOTED" }.into()),
         );
         words.extend(match item.visibility {
-            Publication::Pending => Some("PENDING (not published until verified)".into()),
-            Publication::Failed => Some("FAILED (not published)".into()),
-            Publication::Deleted => Some("DELETED".into()),
-            Publication::Published => None,
+            Visibility::Pending => Some("PENDING (not published until verified)".into()),
+            Visibility::Failed => Some("FAILED (not published)".into()),
+            Visibility::Deleted => Some("DELETED".into()),
+            _ => None,
         });
         words.join(" ")
     }
@@ -113,8 +113,8 @@ impl<'a> ItemStyle<'a> {
     /// A comment with up to `max_chars` of its text. `note` goes between its byline and its text.
     pub(super) fn comment(self, item: &AnnotatedItem, note: &str, max_chars: usize) -> String {
         let attached = details_text::attachments(&item.details.attachments, max_chars / 2);
-        let has_words = !item.text.is_blank()
-            || (attached.is_empty() && !matches!(item.visibility, Publication::Deleted));
+        let has_words =
+            !item.text.is_blank() || (attached.is_empty() && item.visibility != Visibility::Deleted);
         let text = has_words.then(|| item.text.show(max_chars));
         let parts: Vec<String> = text.into_iter().chain(link_of(item)).chain(attached).collect();
         format!("{}{note}: {}", self.byline(item), parts.join(" "))
