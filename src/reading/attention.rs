@@ -3,8 +3,8 @@
 use moltkeeper_actors::{PlatformHandle, Result, Table};
 use moltkeeper_platforms::{Item, PlatformId, Ref};
 
+use super::new_comments::fingerprint;
 use super::scoring::attention::{self, Candidate};
-use super::shown::fingerprint;
 use crate::app::WithApp;
 use crate::people::directory::PersonId;
 use crate::people::notes;

@@ -11,7 +11,7 @@ use moltkeeper_platforms::{
 use serde::Serialize;
 
 use super::item::{AnnotatedItem, OurActivity};
-use super::shown::{self, NewComments, ShownComments};
+use super::new_comments::{self, NewComments, ShownComments};
 use crate::inbox::items;
 use crate::memory::read_texts;
 use crate::reads::fetch;
@@ -111,7 +111,7 @@ pub(crate) async fn read(
 ) -> Result<(Conversation, UnrecordedRead)> {
     let is_forum = platform.spec().shape == Shape::Forum;
     let (thread, whole) = fetch(platform, &locator, offset).await?;
-    let Excerpt { context, subject, replies, depth } = Excerpt::of(&thread, &locator)?;
+    let Focus { context, subject, replies, depth } = Focus::of(&thread, &locator)?;
     let (post, comments) = (&thread.post, &thread.replies.items);
     if is_forum {
         // Fetch our account's name, by which our comments are told from others'. A failure is ignored,
@@ -169,7 +169,11 @@ pub(crate) async fn read(
 pub(crate) async fn untrack(platform: &PlatformHandle, id: ItemId) -> Result<Ref> {
     let platform_id = platform.id().clone();
     let target = Ref::new(&platform_id, &Locator::top(id.clone()));
-    match platform.state().write(move |tx| shown::unwatch(tx, &platform_id, &id, Watch::Untracked)).await? {
+    match platform
+        .state()
+        .write(move |tx| new_comments::unwatch(tx, &platform_id, &id, Watch::Untracked))
+        .await?
+    {
         true => Ok(target),
         false => Err(Failure::new(FailureKind::NotFound, format!("{target} is not a tracked thread"))),
     }
@@ -182,13 +186,16 @@ async fn fetch(platform: &PlatformHandle, locator: &Locator, offset: usize) -> R
     let thread = match fetch::thread(platform, locator.clone(), want).await {
         Err(failure) if failure.is(ErrorKind::NotFound) => {
             let (platform_id, id) = (platform.id().clone(), locator.root().clone());
-            platform.state().write(move |tx| shown::unwatch(tx, &platform_id, &id, Watch::Gone)).await?;
+            platform
+                .state()
+                .write(move |tx| new_comments::unwatch(tx, &platform_id, &id, Watch::Gone))
+                .await?;
             return Err(failure);
         }
         fetched => fetched?,
     };
     let whole = !thread.replies.more;
-    if !whole && Excerpt::of(&thread, locator).is_err() {
+    if !whole && Focus::of(&thread, locator).is_err() {
         return Ok((fetch::thread(platform, locator.clone(), usize::MAX).await?, true));
     }
     Ok((thread, whole))
@@ -213,7 +220,7 @@ fn summarise(
 }
 
 /// The part of a thread that a call is about: the whole, or one comment and what surrounds it.
-struct Excerpt<'a> {
+struct Focus<'a> {
     context: Vec<&'a Item>,
     subject: &'a Item,
     /// Where the subject's replies are among the thread's.
@@ -222,7 +229,7 @@ struct Excerpt<'a> {
     depth: usize,
 }
 
-impl<'a> Excerpt<'a> {
+impl<'a> Focus<'a> {
     fn of(thread: &'a Thread, locator: &Locator) -> Result<Self> {
         let (post, comments) = (&thread.post, &thread.replies.items[..]);
         if locator.thread.is_none() || locator.id == post.locator.id {

@@ -8,7 +8,7 @@ use moltkeeper_platforms::{ErrorKind, Item, ItemId, Locator};
 use super::changes::{ChangedThread, NewComment};
 use super::{COMMENT_CHARS, COMMENTS_PER_THREAD, DueThread};
 use crate::reading::item::OurActivity;
-use crate::reading::shown::{NewComments, ShownComments};
+use crate::reading::new_comments::{NewComments, ShownComments};
 use crate::reads::fetch;
 
 /// How many threads are checked at once. A check makes one request at a time, so this also bounds the

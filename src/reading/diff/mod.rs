@@ -15,7 +15,7 @@ use moltkeeper_platforms::{Item, ItemId, Locator, PlatformId, Ref, Shape};
 
 use self::changes::{BackedOff, ChangedThread, FailedCheck, ThreadChanges};
 use self::check::{Finding, Round};
-use super::shown::{self, ShownComments};
+use super::new_comments::{self, ShownComments};
 use crate::tracking::stats;
 use crate::tracking::threads::{self, Watch};
 
@@ -149,7 +149,7 @@ fn store(
         match finding {
             Finding::Changed(news) => news.store(tx, platform, shown)?,
             Finding::Unchanged(post) => unchanged(tx, platform, &id, &post)?,
-            Finding::Gone => drop(shown::unwatch(tx, platform, &id, Watch::Gone)?),
+            Finding::Gone => drop(new_comments::unwatch(tx, platform, &id, Watch::Gone)?),
             Finding::Failed(_) => drop(threads::update(tx, platform, &id, |thread| {
                 // Even in an outage the thread moves to the back of the queue, so that a few broken threads
                 // cannot block the rest.
@@ -177,7 +177,7 @@ fn unchanged(tx: &mut Tx, platform: &PlatformId, id: &ItemId, post: &Item) -> Re
     let active_at = thread.active_at.or(thread.first_seen).max(last_written).unwrap_or(now);
     let patience = if thread.is_engaged() { ENGAGED_QUIET_AFTER } else { QUIET_AFTER };
     if thread.watch == Watch::Watched && clock::timeline(tx)?.now_since(active_at) - active_at >= patience {
-        shown::unwatch(tx, platform, id, Watch::Quiet)?;
+        new_comments::unwatch(tx, platform, id, Watch::Quiet)?;
     }
     Ok(())
 }

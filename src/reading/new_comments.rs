@@ -53,11 +53,10 @@ impl ShownComments {
 
 /// Stops checking a thread for new comments. Returns false if we do not know the thread.
 pub(super) fn unwatch(tx: &mut Tx, platform: &PlatformId, id: &ItemId, why: Watch) -> Result<bool> {
-    let key = (platform.clone(), id.clone());
-    if threads::find(tx, &key.0, &key.1)?.is_none() {
+    if threads::find(tx, platform, id)?.is_none() {
         return Ok(false);
     }
-    tx.remove(&SHOWN, &key);
+    tx.remove(&SHOWN, &(platform.clone(), id.clone()));
     threads::update(tx, platform, id, |thread| thread.watch = why)?;
     Ok(true)
 }
