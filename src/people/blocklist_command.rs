@@ -199,36 +199,48 @@ async fn remove(ctx: &Ctx, typed: &str, platform: Option<String>) -> Result<Bloc
         Err(_) if platform.is_none() && ctx.blocklist().contains(&as_typed) => (None, as_typed.clone()),
         read => read?,
     };
-    let removed = ctx.state.write(move |tx| {
-        let mut accounts = directory::candidates(tx, &name)?;
-        accounts.retain(|(on, _)| platform.as_ref().is_none_or(|wanted| wanted == on));
-        let mut theirs = blocks::all(tx)?;
-        theirs.retain(|block| {
-            let is_named = (block.name.same_as(&name) || block.name.same_as(&as_typed))
-                && (platform.is_none() || block.platform.is_none() || block.platform == platform);
-            // Of the accounts that have had the name, only those that still have it are meant.
-            let is_current = |account: &Name| account.same_as(&name) || account.account().is_some_and(|id| id.as_str() == name.raw());
-            is_named || accounts.iter().any(|(on, account)| is_current(account) && block.covers(on, account))
-        });
-        let author = Name::new(name.key());
-        if theirs.is_empty() {
-            return Err(Failure::new(FailureKind::NotFound, format!("{author} is not blocked")));
-        }
-        if let Some(configured) = theirs.iter().find(|block| block.kind == BlockKind::Configured) {
-            let cause = format!("{} is in `blocked_authors` in config.toml; take it out there first", configured.name);
-            return Err(Failure::new(FailureKind::NotAllowed, cause));
-        }
-        // A block on a name can cover several accounts. Refuse to lift it on behalf of just one of them,
-        // because that would unblock the others too.
-        let is_wider = |block: &&Block| block.platform.is_none() && !block.name.same_as(&as_typed) && block.accounts.len() > 1;
-        if let Some(wider) = theirs.iter().filter(is_wider).find(|block| platform.is_some() || !block.name.same_as(&name)) {
-            let cause = format!("that block is on the name {0}, and holds for several accounts. `moltkeeper blocklist remove {0}` lifts it for all", wider.name);
-            return Err(Failure::new(FailureKind::NotAllowed, cause));
-        }
-        theirs.iter().for_each(|block| block.remove(tx));
-        Ok(BlocklistResult::Unblocked { author })
+    let author = Name::new(name.key());
+    ctx.state.write(move |tx| lift_blocks(tx, platform, &name, &as_typed)).await?;
+    Ok(BlocklistResult::Unblocked { author })
+}
+
+/// Lifts every block and mute on `name`, or none if one of them cannot be lifted.
+fn lift_blocks(tx: &mut Tx, platform: Option<PlatformId>, name: &Name, as_typed: &Name) -> Result<()> {
+    let mut accounts = directory::candidates(tx, name)?;
+    // Of the accounts that have had the name, only those that still have it are meant.
+    accounts.retain(|(on, account)| {
+        let is_current =
+            account.same_as(name) || account.account().is_some_and(|id| id.as_str() == name.raw());
+        is_current && platform.as_ref().is_none_or(|wanted| wanted == on)
     });
-    removed.await
+    let mut theirs = blocks::all(tx)?;
+    theirs.retain(|block| {
+        let is_named = (block.name.same_as(name) || block.name.same_as(as_typed))
+            && (platform.is_none() || block.platform.is_none() || block.platform == platform);
+        is_named || accounts.iter().any(|(on, account)| block.covers(on, account))
+    });
+    if theirs.is_empty() {
+        return Err(Failure::new(FailureKind::NotFound, format!("{} is not blocked", Name::new(name.key()))));
+    }
+    if let Some(Block { name, .. }) = theirs.iter().find(|block| block.kind == BlockKind::Configured) {
+        let cause = format!("{name} is in `blocked_authors` in config.toml; take it out there first");
+        return Err(Failure::new(FailureKind::NotAllowed, cause));
+    }
+    // A block on a name can cover several accounts. Refuse to lift it on behalf of just one of them, because that
+    // would unblock the others too.
+    let is_wider = |block: &&Block| {
+        let is_asked_for = block.name.same_as(as_typed) || (platform.is_none() && block.name.same_as(name));
+        block.platform.is_none() && block.accounts.len() > 1 && !is_asked_for
+    };
+    if let Some(Block { name, .. }) = theirs.iter().find(is_wider) {
+        let cause = format!(
+            "that block is on the name {name}, and holds for several accounts. `moltkeeper blocklist remove {name}` \
+             lifts it for all"
+        );
+        return Err(Failure::new(FailureKind::NotAllowed, cause));
+    }
+    theirs.iter().for_each(|block| block.remove(tx));
+    Ok(())
 }
 
 impl BlocklistResult {
