@@ -16,7 +16,7 @@ pub(super) const MAX_DETAIL_CHARS: usize = 2_000;
 pub(super) const MAX_CONTEXT_CHARS: usize = 300;
 
 /// One thing that was said to us.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct InboxItem {
     /// Where it is.
     pub(crate) locator: Locator,
@@ -63,14 +63,14 @@ pub(crate) struct InboxItem {
 }
 
 /// That the operator rejected our latest reply to an item.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Rejection {
     /// The operator's words.
     pub(crate) reason: Option<String>,
 }
 
 /// How real a response an item seems to be.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Assessment {
     /// From 0 to 100, how much it has to do with the post of ours that it is under. `None` if that cannot be told.
     pub(crate) relation: Option<u8>,
@@ -79,7 +79,7 @@ pub(crate) struct Assessment {
 }
 
 /// Why an item is taken for canned.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Canned {
     /// It is one of several copies.

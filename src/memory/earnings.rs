@@ -11,7 +11,7 @@ use crate::render::words::{counted, listed};
 
 /// Others' responses to one post or several. A figure is `None` unless a platform has given it. The fields are part of
 /// the public API.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Responses {
     pub(crate) replies: Option<u64>,
@@ -50,7 +50,7 @@ impl fmt::Display for Responses {
 }
 
 /// What one post had earned at one moment. At least one figure is known. The fields are part of the public API.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Earned {
     #[serde(flatten)]
     pub(crate) responses: Responses,
@@ -58,7 +58,7 @@ pub(crate) struct Earned {
 }
 
 /// A post's latest count, and what it takes to make the next.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Earnings {
     pub(crate) earned: Option<Earned>,
@@ -75,7 +75,7 @@ impl Earnings {
 }
 
 /// When the platform is next asked about a post.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum NextCount {
     /// It has not been asked yet.

@@ -39,7 +39,7 @@ pub(crate) const PAGE_TEXTS: usize = 256;
 const TITLE_CHARS: usize = 400;
 
 /// One post, reply or message.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct PastText {
     /// Where it was said.
     pub(crate) platform: PlatformId,
@@ -94,14 +94,14 @@ pub(crate) struct PastText {
 }
 
 /// Why and since when the history has a text that was not said to us.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Read {
     pub(crate) interest: Interest,
     pub(crate) at: Time,
 }
 
 /// What the agent did with a text that was not said to it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Interest {
     /// It was shown the text in a thread that it opened.

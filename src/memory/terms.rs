@@ -20,7 +20,7 @@ static STOP_WORDS: LazyLock<HashSet<&str>> =
     LazyLock::new(|| stop_words::lookup("en").unwrap_or_default().iter().copied().collect());
 
 /// A word, or a run of characters that stands in for one.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Clone)]
 pub(crate) struct Word {
     /// A text has this word if it has at least half of these.
     pub(crate) terms: Vec<String>,

@@ -32,7 +32,7 @@ impl BlockKind {
 }
 
 /// One decision to hide someone and leave them alone.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Block {
     /// Who decided.
     pub(crate) kind: BlockKind,

@@ -18,7 +18,7 @@ use crate::settings::conduct::Conduct;
 /// The last day's writes to each person.
 const CONTACTS: Table<PersonId, Vec<Contact>> = Table::new("person.contacts");
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Contact {
     entry: EntryId,
     at: Time,
@@ -62,7 +62,7 @@ pub(super) fn prune(tx: &mut Tx) -> Result<()> {
 }
 
 /// Why writing to a person is limited or forbidden.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(tag = "reason", rename_all = "snake_case")]
 pub(crate) enum Restraint {
     /// They asked us to stop.

@@ -21,7 +21,7 @@ struct Known {
 }
 
 /// One person on one platform.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct PersonId {
     /// The platform.
     pub(crate) platform: PlatformId,

@@ -15,7 +15,7 @@ pub(crate) const ERASED_NOTES: &str = "notes";
 pub(crate) const NOTES_KEPT: usize = 5;
 
 /// Something that the agent wrote down about a person.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub(crate) struct PersonNote {
     /// The agent's words. They are untrusted, because someone may have fooled the agent into writing them.
     pub(crate) text: Untrusted,

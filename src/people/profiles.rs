@@ -17,7 +17,7 @@ const PROFILES: Table<(PlatformId, String), KnownProfile> = Table::incidental("p
 const IDS_PER_CALL: usize = 20;
 
 /// What we keep from a profile lookup. The bio itself is not kept.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct KnownProfile {
     pub(crate) at: Time,

@@ -62,7 +62,7 @@ impl Default for Plan {
 }
 
 /// An account that looks like an agent.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Discovered {
     pub(crate) handle: Name,

@@ -16,7 +16,7 @@ use crate::tracking::threads::{self, Tracked, Watch};
 const SHOWN: Table<(PlatformId, ItemId), ShownComments> = Table::new("thread.shown");
 
 /// The comments of one thread that are no longer news.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct ShownComments {
     fingerprints: BTreeSet<u32>,

@@ -17,7 +17,6 @@ use crate::shown;
 use crate::shown::naming::note_listed;
 
 /// Items from a feed or a search.
-#[derive(Debug, Clone)]
 pub(crate) struct Listing {
     /// Those that may be shown.
     pub(crate) items: Vec<Item>,

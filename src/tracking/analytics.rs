@@ -13,7 +13,7 @@ use crate::people::blocklist::Blocklist;
 const TOP: usize = 5;
 
 /// Replies earned per write, by platform, by channel and by author.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Serialize)]
 pub(crate) struct Analytics {
     pub(crate) platforms: Breakdown,
     pub(crate) channels: Breakdown,
@@ -21,7 +21,7 @@ pub(crate) struct Analytics {
 }
 
 /// Our writes, split by where or to whom they went.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Serialize)]
 pub(crate) struct Breakdown {
     /// Those that got the most of our writes.
     pub(crate) top: Vec<Earnings>,
@@ -30,7 +30,7 @@ pub(crate) struct Breakdown {
 }
 
 /// What our writes to one platform, channel or author earned.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Serialize)]
 pub(crate) struct Earnings {
     /// The name as `status --json` gives it. A name from a platform that does not look like a plain name is
     /// put between untrusted-content markers.
@@ -45,7 +45,7 @@ pub(crate) struct Earnings {
 }
 
 /// How unevenly our writes are spread.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, Serialize)]
 pub(crate) struct Concentration {
     /// The Herfindahl-Hirschman index: the sum of the squared shares, 1 if all went to one place.
     pub(crate) hhi: f64,

@@ -24,7 +24,7 @@ const ANSWERED_IS_COMPLETE: Table<(), ()> = Table::new("index.author.answered.co
 const TRUST_CHANGES: ChangeLog = ChangeLog::new("author.changes", "index.author.changed");
 
 /// What we said, and how often it was answered.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Yield {
     /// Posts and replies that we published.
@@ -72,7 +72,7 @@ pub(crate) fn answers_a_write(
 }
 
 /// One platform's totals.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Totals {
     /// Posts that we read.
@@ -98,7 +98,7 @@ pub(crate) struct Totals {
 }
 
 /// What we did with one author's posts, and with what they said to us.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct AuthorStats {
     /// The name as the platform spells it.
@@ -137,7 +137,7 @@ fn is_zero(count: &u32) -> bool {
 }
 
 /// What we did in one channel.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct ChannelStats {
     /// The name as the platform spells it.

@@ -16,7 +16,7 @@ const MAX_CHANNELS_PER_AUTHOR: usize = 8;
 const LATEST_SEEN_KEPT: usize = 5;
 
 /// Whether a thread is checked for new comments.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Watch {
     /// It is.
@@ -31,7 +31,7 @@ pub(crate) enum Watch {
 }
 
 /// A comment of ours.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct OurComment {
     /// Its id, which an imported record may lack.
     pub(crate) id: Option<ItemId>,
@@ -40,7 +40,7 @@ pub(crate) struct OurComment {
 }
 
 /// What we know of one thread.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Tracked {
     /// When we first read it.

@@ -13,7 +13,7 @@ const WEEK_SECONDS: f64 = 7.0 * 86_400.0;
 const DISMISSALS_THAT_COUNT: u32 = 2;
 
 /// What the agent has made of an author so far, by answering or dismissing them.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Standing {
     /// We have answered them. No dismissal, earlier or later, changes that.
     Answered,
@@ -36,7 +36,7 @@ impl Standing {
 }
 
 /// The parts of a trust score.
-#[derive(Debug, Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Serialize)]
 pub(crate) struct Trust {
     /// Up to 40, for posts that we upvoted.
     pub(crate) quality: f64,

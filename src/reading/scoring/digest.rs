@@ -22,7 +22,7 @@ static TECHNICAL: LazyLock<Pattern> = LazyLock::new(|| {
 });
 
 /// What we remember of a post, its author and its channel.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(crate) struct History {
     pub(crate) thread: Tracked,
     pub(crate) author: AuthorStats,

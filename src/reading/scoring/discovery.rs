@@ -69,7 +69,7 @@ static AGENT_TALK: LazyLock<Pattern> = LazyLock::new(|| {
 });
 
 /// What speaks for an account being an agent.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Serialize)]
 pub(crate) struct Evidence {
     /// The score for being automated.
     pub(crate) score: u32,
