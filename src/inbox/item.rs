@@ -16,40 +16,37 @@ pub(super) const MAX_DETAIL_CHARS: usize = 2_000;
 pub(super) const MAX_CONTEXT_CHARS: usize = 300;
 
 /// One thing that was said to us.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct InboxItem {
     /// Where it is.
     pub(crate) locator: Locator,
     /// Who said it. `None` until it has been looked up.
+    #[serialize_always]
     pub(crate) author: Option<Name>,
     /// What they said.
     pub(crate) text: Untrusted,
     /// What it answers, or the title of its thread.
+    #[serialize_always]
     pub(crate) context: Option<Untrusted>,
     /// How squarely it is aimed at us.
     pub(crate) directness: Directness,
     /// When it was said.
     pub(crate) at: Time,
     /// How often looking for its author has failed, and when it first did.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) failed_lookups: Option<(u32, Time)>,
     /// The item that it answers.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) parent: Option<ItemId>,
     /// What else is needed to understand it.
     #[serde(default, skip_serializing_if = "Details::is_empty")]
     pub(crate) details: Details,
     /// When the platform was last asked whether it still waits.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) checked_at: Option<Time>,
     /// The platform's id for its author, by which they may be known if the thread does not show it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) author_id: Option<ItemId>,
     /// Its number in the history, which takes it in once its author has been looked up.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) history: Option<u64>,
     /// Whether it is a real response. `None` until that has been judged.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) assessment: Option<Assessment>,
     /// Who was shown it and could have answered it. Once that counts, the agent has left it.
     #[serde(default, skip_serializing_if = "Told::is_empty")]
@@ -58,7 +55,6 @@ pub(crate) struct InboxItem {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) failed_in: Vec<u64>,
     /// Set once the operator has rejected a reply to it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) rejection: Option<Rejection>,
 }
 

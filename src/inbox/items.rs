@@ -192,7 +192,7 @@ fn channel_of(tx: &Tx, platform: &PlatformId, item: &InboxItem) -> Result<Option
 /// Adds `item` to the history, if its author has been looked up and it is not there yet.
 pub(crate) fn remember(tx: &mut Tx, platform: &PlatformId, item: &mut InboxItem) -> Result<()> {
     let (Some(author), None) = (item.author.clone(), item.history) else { return Ok(()) };
-    // The history does not take an author's id in place of a name that is unknown, as a remark does.
+    // A remark calls an author without a name by their id. The history leaves such an author unknown.
     let Some(remark) = item.remark().map(|remark| Remark { author, ..remark }) else { return Ok(()) };
     let mut text = PastText::theirs(tx, platform, &item.locator, remark)?;
     (text.session, text.canned) = (item.shown_in.latest_session(), item.canned().is_some());

@@ -24,6 +24,7 @@ const DROPPED_CHARS: usize = 80;
 const SOON_DAYS: i64 = 7;
 
 /// One thing to do.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Serialize, Deserialize)]
 struct FollowUp {
     /// What is to be done. It is untrusted, because the agent may have copied it from anyone.
@@ -31,16 +32,12 @@ struct FollowUp {
     /// When it was written.
     at: Time,
     /// When it is to be done.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     due: Option<Time>,
     /// The item that it is about.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     item: Option<Ref>,
     /// Whom it was promised to.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     person: Option<Name>,
     /// Where that person is.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     platform: Option<PlatformId>,
     /// Who was shown it while it was due.
     #[serde(default, skip_serializing_if = "Told::is_empty")]

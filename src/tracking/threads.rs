@@ -40,23 +40,19 @@ pub(crate) struct OurComment {
 }
 
 /// What we know of one thread.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Tracked {
     /// When we first read it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) first_seen: Option<Time>,
     /// Its comment count when we last read it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) comment_count: Option<u64>,
     /// Its channel.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) channel: Option<Name>,
     /// Who started it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) author: Option<Name>,
     /// When we started it, if it is ours.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) posted_at: Option<Time>,
     /// Our comments in it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -71,10 +67,8 @@ pub(crate) struct Tracked {
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) next_check: u64,
     /// When it was last read or checked.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) checked_at: Option<Time>,
     /// When we last wrote in it or found something new.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) active_at: Option<Time>,
     /// Whether it is checked.
     #[serde(skip_serializing_if = "is_default")]
