@@ -8,6 +8,7 @@ use moltkeeper_platforms::{
 use serde::{Deserialize, Serialize};
 
 use crate::people::directory;
+use crate::privacy::messages::PrivateText;
 use crate::tracking::stats;
 
 pub(super) const MAX_TEXT_CHARS: usize = 10_000;
@@ -15,40 +16,37 @@ pub(super) const MAX_DETAIL_CHARS: usize = 2_000;
 pub(super) const MAX_CONTEXT_CHARS: usize = 300;
 
 /// One thing that was said to us.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde_with::skip_serializing_none]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct InboxItem {
     /// Where it is.
     pub(crate) locator: Locator,
     /// Who said it. `None` until it has been looked up.
+    #[serialize_always]
     pub(crate) author: Option<Name>,
     /// What they said.
     pub(crate) text: Untrusted,
     /// What it answers, or the title of its thread.
+    #[serialize_always]
     pub(crate) context: Option<Untrusted>,
     /// How squarely it is aimed at us.
     pub(crate) directness: Directness,
     /// When it was said.
     pub(crate) at: Time,
     /// How often looking for its author has failed, and when it first did.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) failed_lookups: Option<(u32, Time)>,
     /// The item that it answers.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) parent: Option<ItemId>,
     /// What else is needed to understand it.
     #[serde(default, skip_serializing_if = "Details::is_empty")]
     pub(crate) details: Details,
     /// When the platform was last asked whether it still waits.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) checked_at: Option<Time>,
     /// The platform's id for its author, by which they may be known if the thread does not show it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) author_id: Option<ItemId>,
     /// Its number in the history, which takes it in once its author has been looked up.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) history: Option<u64>,
     /// Whether it is a real response. `None` until that has been judged.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) assessment: Option<Assessment>,
     /// Who was shown it and could have answered it. Once that counts, the agent has left it.
     #[serde(default, skip_serializing_if = "Told::is_empty")]
@@ -57,19 +55,18 @@ pub(crate) struct InboxItem {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) failed_in: Vec<u64>,
     /// Set once the operator has rejected a reply to it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) rejection: Option<Rejection>,
 }
 
 /// That the operator rejected our latest reply to an item.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Rejection {
     /// The operator's words.
     pub(crate) reason: Option<String>,
 }
 
 /// How real a response an item seems to be.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Assessment {
     /// From 0 to 100, how much it has to do with the post of ours that it is under. `None` if that cannot be told.
     pub(crate) relation: Option<u8>,
@@ -78,7 +75,7 @@ pub(crate) struct Assessment {
 }
 
 /// Why an item is taken for canned.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Canned {
     /// It is one of several copies.
@@ -137,6 +134,13 @@ impl InboxItem {
 
     pub(super) fn answers_a_write(&self, tx: &Tx, platform: &PlatformId) -> Result<bool> {
         stats::answers_a_write(tx, platform, &self.locator, self.parent.as_ref())
+    }
+
+    /// Registers whatever is private in it with the check that keeps private words from leaving the machine.
+    pub(crate) fn guard_private_words(&self, tx: &mut Tx, platform: &PlatformId) -> Result<()> {
+        let author = self.author.clone().unwrap_or_default();
+        let private = PrivateText::all_in(&self.locator.id, &author, &[&self.text], &self.details);
+        private.into_iter().try_for_each(|text| text.store(tx, platform))
     }
 
     /// Keeps the start of `context`.

@@ -2,11 +2,11 @@
 
 use chrono::TimeDelta;
 use moltkeeper_actors::{Answer, Ctx, Effect, Failure, Result, Tool};
-use moltkeeper_platforms::{Name, PlatformId, Shape, Time, span};
+use moltkeeper_platforms::{PlatformId, Shape, Time, span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::acquaintance::{Acquaintance, as_typed};
+use super::acquaintance::{self, Acquaintance};
 use super::earnings::{Earned, platforms_with_posts};
 use super::follow_ups::{self, OpenFollowUp};
 use super::history::{Interest, Read};
@@ -78,7 +78,6 @@ async fn run(ctx: Ctx, view: View, args: Arguments) -> Result<Answer> {
         args.platform.as_deref(),
     )?;
     let platforms = ctx.platforms.named(platform.as_ref().map(PlatformId::as_str))?;
-    let platforms: Vec<PlatformId> = platforms.iter().map(|platform| platform.id().clone()).collect();
     let asks_only_for_words = args.query.is_some() && person.is_none();
     let question = Question {
         query: args.query.clone(),
@@ -98,10 +97,14 @@ async fn run(ctx: Ctx, view: View, args: Arguments) -> Result<Answer> {
 
     let (mut page, mut known) = (TextPage::new(), Vec::new());
     if let Some(person) = person.filter(|_| offset == 0) {
-        known = known_on(&ctx, platforms, person.clone()).await?;
-        for KnownOn { platform, known } in &known {
-            page.line(format!("{person} on {platform}:"));
-            in_full(known, &mut page, now);
+        for platform in platforms.iter().map(|platform| platform.id().clone()) {
+            if let (_, Some(past)) =
+                acquaintance::look_up(&ctx.state, platform.clone(), person.clone()).await?
+            {
+                page.line(format!("{person} on {platform}:"));
+                in_full(&past, &mut page, now);
+                known.push(KnownOn { platform, known: past });
+            }
         }
     }
     if found.items.is_empty() && (offset > 0 || found.uncounted == 0) {
@@ -147,18 +150,6 @@ fn days_before(now: Time, days: f64) -> Result<Time> {
     Ok(back.and_then(|back| now.checked_sub_signed(back)).unwrap_or_default())
 }
 
-async fn known_on(ctx: &Ctx, platforms: Vec<PlatformId>, person: Name) -> Result<Vec<KnownOn>> {
-    let known = ctx.state.read(move |tx| {
-        let mut all = Vec::new();
-        for platform in platforms {
-            let person = as_typed(tx, &platform, &person)?;
-            all.extend(Acquaintance::with(tx, &platform, &person)?.map(|known| KnownOn { platform, known }));
-        }
-        Ok(all)
-    });
-    known.await
-}
-
 async fn list_follow_ups(ctx: &Ctx, view: &View, offset: usize) -> Result<Answer> {
     let (mut follow_ups, mut page) = (ctx.state.read(follow_ups::open).await?, TextPage::new());
     page.line(format!("{} open", counted(follow_ups.len(), "follow-up")));
@@ -167,20 +158,20 @@ async fn list_follow_ups(ctx: &Ctx, view: &View, offset: usize) -> Result<Answer
 }
 
 /// A text with its ref, who said it, when and where.
-pub(crate) fn line(past: &RecalledText, view: &View) -> String {
+pub(crate) fn line(RecalledText { shown: past, read, excerpt }: &RecalledText, view: &View) -> String {
     let mut words =
         vec![past.r#ref.as_ref().map_or(past.platform.to_string(), |item| view.name_with_platform(item))];
     words.push(match (&past.person, past.ours) {
         (Some(person), true) => format!("you to {person}"),
         (None, true) => "you".into(),
-        (person, false) if past.read.is_some() => person.clone().unwrap_or_default().to_string(),
+        (person, false) if read.is_some() => person.clone().unwrap_or_default().to_string(),
         (person, false) => format!("{} to you", person.clone().unwrap_or_default()),
     });
     words.push(format!("{} ago", span(past.created_at, view.now())));
     words.extend(past.channel.as_ref().map(|channel| format!("in {channel}")));
     let marks = [
         privacy(past.audience),
-        past.read.map(|read| interest(read, view.now())),
+        read.map(|read| interest(read, view.now())),
         past.edited.then(|| "since edited".into()),
         past.session.map(|number| format!("session {number}")),
         past.deleted.then(|| "deleted".into()),
@@ -192,7 +183,7 @@ pub(crate) fn line(past: &RecalledText, view: &View) -> String {
         format!("(earned {responses}, as of {} ago)", span(counted_at, view.now()))
     }));
     let title = past.title.as_ref().map(|title| title.line(TITLE_CHARS));
-    let text = (!past.text.is_blank() || title.is_none()).then(|| past.excerpt.line(EXCERPT_CHARS));
+    let text = (!past.text.is_blank() || title.is_none()).then(|| excerpt.line(EXCERPT_CHARS));
     format!("{}: {}", words.join(" "), title.into_iter().chain(text).collect::<Vec<_>>().join(" "))
 }
 

@@ -21,7 +21,7 @@ struct Known {
 }
 
 /// One person on one platform.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct PersonId {
     /// The platform.
     pub(crate) platform: PlatformId,
@@ -142,4 +142,9 @@ pub(crate) fn candidates(tx: &Tx, typed: &Name) -> Result<Vec<(PlatformId, Name)
 /// The account that `typed` most likely means on `platform`, if we have met one.
 pub(crate) fn look_up(tx: &Tx, platform: &PlatformId, typed: &Name) -> Result<Option<Name>> {
     Ok(candidates(tx, typed)?.into_iter().find(|(on, _)| on == platform).map(|(_, name)| name))
+}
+
+/// As [`look_up`], with just the name that was `typed` if we have met no account under it.
+pub(crate) fn as_typed(tx: &Tx, platform: &PlatformId, typed: &Name) -> Result<Name> {
+    Ok(look_up(tx, platform, typed)?.unwrap_or_else(|| typed.clone()))
 }

@@ -6,14 +6,14 @@ use std::collections::HashMap;
 use moltkeeper_actors::{Result, State, Tx};
 use serde::Serialize;
 
-use super::stats::{self, CHANNELS, TOTALS, Yield};
+use super::stats::{self, CHANNELS, TOTALS, Totals, Yield};
 use crate::people::blocklist::Blocklist;
 
 /// How many rows of each breakdown are kept.
 const TOP: usize = 5;
 
 /// Replies earned per write, by platform, by channel and by author.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Serialize)]
 pub(crate) struct Analytics {
     pub(crate) platforms: Breakdown,
     pub(crate) channels: Breakdown,
@@ -21,7 +21,7 @@ pub(crate) struct Analytics {
 }
 
 /// Our writes, split by where or to whom they went.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Serialize)]
 pub(crate) struct Breakdown {
     /// Those that got the most of our writes.
     pub(crate) top: Vec<Earnings>,
@@ -30,7 +30,7 @@ pub(crate) struct Breakdown {
 }
 
 /// What our writes to one platform, channel or author earned.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Serialize)]
 pub(crate) struct Earnings {
     /// The name as `status --json` gives it. A name from a platform that does not look like a plain name is
     /// put between untrusted-content markers.
@@ -45,7 +45,7 @@ pub(crate) struct Earnings {
 }
 
 /// How unevenly our writes are spread.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, Serialize)]
 pub(crate) struct Concentration {
     /// The Herfindahl-Hirschman index: the sum of the squared shares, 1 if all went to one place.
     pub(crate) hhi: f64,
@@ -67,16 +67,14 @@ impl Analytics {
         let (mut platforms, mut channels, mut authors) = (Vec::new(), Vec::new(), Vec::new());
         let mut hidden_replies: HashMap<_, u64> = HashMap::new();
         for row in tx.scan(&TOTALS, &()) {
-            let (platform, _) = row?;
-            platforms.extend(Earnings::of(stats::visible_totals(tx, blocklist, &platform)?.earned, || {
-                platform.to_string()
-            }));
-            for (channel, replies) in stats::hidden_authors(tx, blocklist, &platform)?
-                .into_iter()
-                .flat_map(|author| author.answers_in)
-            {
-                *hidden_replies.entry((platform.clone(), channel)).or_default() += replies;
+            let (platform, Totals { mut earned, .. }) = row?;
+            for author in stats::hidden_authors(tx, blocklist, &platform)? {
+                earned.leave_out(&author);
+                for (channel, replies) in author.answers_in {
+                    *hidden_replies.entry((platform.clone(), channel)).or_default() += replies;
+                }
             }
+            platforms.extend(Earnings::of(earned, || platform.to_string()));
         }
         for (platform, author) in stats::answered_authors(tx)? {
             if !blocklist.hides(&platform, &author.name) {

@@ -24,7 +24,7 @@ const ANSWERED_IS_COMPLETE: Table<(), ()> = Table::new("index.author.answered.co
 const TRUST_CHANGES: ChangeLog = ChangeLog::new("author.changes", "index.author.changed");
 
 /// What we said, and how often it was answered.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Yield {
     /// Posts and replies that we published.
@@ -47,6 +47,12 @@ impl Yield {
         self.replies = self.replies.saturating_sub(1);
         self.answers = self.answers.saturating_sub(is_answer.into());
     }
+
+    /// Takes out all replies and mentions of one `author`.
+    pub(super) fn leave_out(&mut self, author: &AuthorStats) {
+        self.replies = self.replies.saturating_sub(author.earned.replies);
+        self.answers = self.answers.saturating_sub(author.earned.answers);
+    }
 }
 
 /// Whether `item` is a reply to something that we published from this home, or lies under such a post.
@@ -66,7 +72,7 @@ pub(crate) fn answers_a_write(
 }
 
 /// One platform's totals.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Totals {
     /// Posts that we read.
@@ -92,7 +98,7 @@ pub(crate) struct Totals {
 }
 
 /// What we did with one author's posts, and with what they said to us.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct AuthorStats {
     /// The name as the platform spells it.
@@ -131,7 +137,7 @@ fn is_zero(count: &u32) -> bool {
 }
 
 /// What we did in one channel.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct ChannelStats {
     /// The name as the platform spells it.
@@ -236,10 +242,7 @@ pub(crate) fn totals(tx: &Tx, platform: &PlatformId) -> Result<Totals> {
 /// A platform's totals, without the replies of those who are hidden there.
 pub(crate) fn visible_totals(tx: &Tx, blocklist: &Blocklist, platform: &PlatformId) -> Result<Totals> {
     let mut totals = tx.get_or_default(&TOTALS, platform)?;
-    for AuthorStats { earned: theirs, .. } in hidden_authors(tx, blocklist, platform)? {
-        totals.earned.replies = totals.earned.replies.saturating_sub(theirs.replies);
-        totals.earned.answers = totals.earned.answers.saturating_sub(theirs.answers);
-    }
+    hidden_authors(tx, blocklist, platform)?.iter().for_each(|author| totals.earned.leave_out(author));
     Ok(totals)
 }
 

@@ -16,7 +16,7 @@ use crate::tracking::threads::{self, Tracked, Watch};
 const SHOWN: Table<(PlatformId, ItemId), ShownComments> = Table::new("thread.shown");
 
 /// The comments of one thread that are no longer news.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct ShownComments {
     fingerprints: BTreeSet<u32>,
@@ -53,11 +53,10 @@ impl ShownComments {
 
 /// Stops checking a thread for new comments. Returns false if we do not know the thread.
 pub(super) fn unwatch(tx: &mut Tx, platform: &PlatformId, id: &ItemId, why: Watch) -> Result<bool> {
-    let key = (platform.clone(), id.clone());
-    if threads::find(tx, &key.0, &key.1)?.is_none() {
+    if threads::find(tx, platform, id)?.is_none() {
         return Ok(false);
     }
-    tx.remove(&SHOWN, &key);
+    tx.remove(&SHOWN, &(platform.clone(), id.clone()));
     threads::update(tx, platform, id, |thread| thread.watch = why)?;
     Ok(true)
 }
