@@ -1,15 +1,15 @@
-//! A platform's circuit and its budget for writing, as tools and commands show them.
+//! A platform's circuit, as tools and commands show it.
 
 use std::fmt::Write;
 
-use moltkeeper_actors::{Circuit, CircuitPolicy, PlatformView};
+use moltkeeper_actors::{Circuit, PlatformHandle, PlatformView, Result};
 use moltkeeper_platforms::{Name, PlatformId, Time, Untrusted, Zone, span};
 use serde::Serialize;
 
 use crate::guidance::MAX_CHARS;
 
 #[derive(Serialize)]
-pub(crate) struct CircuitSummary {
+pub(super) struct CircuitSummary {
     platform: PlatformId,
     circuit: Circuit,
     open_until: Option<Time>,
@@ -36,14 +36,14 @@ struct Counts {
 }
 
 impl CircuitSummary {
-    pub(crate) fn new(platform: &PlatformId, view: PlatformView, policy: &CircuitPolicy) -> Self {
-        let breaker = view.breaker;
-        let opening = breaker.opening.as_ref().filter(|_| view.circuit == Circuit::Open);
-        let probed_early =
-            opening.filter(|opening| policy.early_probe && opening.next_early_probe < opening.until);
-        Self {
-            platform: platform.clone(),
-            circuit: view.circuit,
+    pub(super) async fn of(platform: &PlatformHandle) -> Result<Self> {
+        let PlatformView { circuit, breaker, .. } = platform.view().await?;
+        let opening = breaker.opening.as_ref().filter(|_| circuit == Circuit::Open);
+        let probes_early = platform.policy().circuit.early_probe;
+        let probed_early = opening.filter(|opening| probes_early && opening.next_early_probe < opening.until);
+        Ok(Self {
+            platform: platform.id().clone(),
+            circuit,
             open_until: opening.map(|opening| opening.until),
             early_probe_at: probed_early.map(|opening| opening.next_early_probe),
             defunct: breaker
@@ -54,7 +54,7 @@ impl CircuitSummary {
             failures_in_a_row: breaker.consecutive_failures,
             last_success_at: breaker.last_success,
             last_error: breaker.last_error,
-        }
+        })
     }
 
     pub(super) fn line(&self, now: Time, zone: &Zone) -> String {
@@ -80,18 +80,6 @@ impl CircuitSummary {
         }
         line
     }
-}
-
-/// Words for when the next post and the next reply may be sent. The reply's also say how many are left today.
-pub(crate) fn next_writes(
-    post: Option<Time>,
-    reply: Option<Time>,
-    replies_left: Option<u32>,
-    now: Time,
-) -> [String; 2] {
-    let when = |next: Option<Time>| next.map_or("now".into(), |at| format!("in {}", span(now, at)));
-    let left = replies_left.map(|left| format!(" ({left} left today)")).unwrap_or_default();
-    [when(post), when(reply) + &left]
 }
 
 /// `text` made safe to store in a breaker, unless it is blank. A breaker's texts are printed without markers

@@ -5,7 +5,7 @@ use moltkeeper_actors::{
 };
 use moltkeeper_platforms::Untrusted;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::json;
 
 use super::circuit::{CircuitSummary, storable_reason};
@@ -34,9 +34,9 @@ struct StatusArguments {
     platform: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Change {
+pub(super) enum Change {
     Reset,
     Probe,
     Defunct,
@@ -65,17 +65,17 @@ async fn set(
 }
 
 /// The circuit of the platform `id`, or of every platform.
-pub(crate) async fn list(ctx: &Ctx, view: &View, id: Option<&str>) -> Result<Answer> {
+pub(super) async fn list(ctx: &Ctx, view: &View, id: Option<&str>) -> Result<Answer> {
     let mut items = Vec::new();
     for platform in ctx.platforms.named(id)? {
-        items.push(summary(ctx, &platform).await?);
+        items.push(CircuitSummary::of(&platform).await?);
     }
     let lines: Vec<_> = items.iter().map(|circuit| circuit.line(view.now(), view.zone())).collect();
     view.answer(lines.join("\n"), &json!({"items": items}))
 }
 
 /// Applies a change, and answers with the circuit as it then is.
-pub(crate) async fn change_and_show(
+pub(super) async fn change_and_show(
     ctx: &Ctx,
     view: &View,
     id: &str,
@@ -84,7 +84,7 @@ pub(crate) async fn change_and_show(
 ) -> Result<Answer> {
     let platform = ctx.platforms.get(id)?;
     change(&platform, action, reason).await?;
-    let (circuit, probed) = (summary(ctx, &platform).await?, action == Change::Probe);
+    let (circuit, probed) = (CircuitSummary::of(&platform).await?, action == Change::Probe);
     // A failed probe has already returned an error above, so this one succeeded.
     let lead = if probed { "The probe succeeded. " } else { "" };
     Ok(view
@@ -92,12 +92,8 @@ pub(crate) async fn change_and_show(
         .with("probed", probed))
 }
 
-async fn summary(ctx: &Ctx, platform: &PlatformHandle) -> Result<CircuitSummary> {
-    Ok(CircuitSummary::new(platform.id(), platform.view().await?, &ctx.policy.circuit))
-}
-
 /// Applies a change. A probe that fails is an error.
-pub(crate) async fn change(platform: &PlatformHandle, change: Change, reason: Option<String>) -> Result<()> {
+async fn change(platform: &PlatformHandle, change: Change, reason: Option<String>) -> Result<()> {
     // Treat the reason as untrusted: the agent may be repeating something that it read, and later briefings
     // show it.
     let reason = reason.and_then(|reason| storable_reason(&Untrusted::new(reason)));

@@ -1,6 +1,7 @@
 //! What the operator could usefully do about a platform at present.
 
-use moltkeeper_actors::{Circuit, PlatformHandle, PlatformView, Result};
+use moltkeeper_actors::records::account::AccountStatus;
+use moltkeeper_actors::{Circuit, PlatformHandle, PlatformView};
 
 /// One of the operator's commands for a platform.
 #[derive(Clone, Copy)]
@@ -12,12 +13,16 @@ pub(crate) enum Remedy {
     AllowOneWrite,
 }
 
-/// The remedies that would change something. Makes no request.
-pub(crate) async fn that_apply(platform: &PlatformHandle, view: &PlatformView) -> Result<Vec<Remedy>> {
+/// The remedies that would change something.
+pub(crate) fn that_apply(
+    platform: &PlatformHandle,
+    view: &PlatformView,
+    status: &AccountStatus,
+) -> Vec<Remedy> {
     if view.circuit == Circuit::Defunct {
-        return Ok(vec![Remedy::ResetCircuit]);
+        return vec![Remedy::ResetCircuit];
     }
-    let (status, breaker) = (platform.account_status().await?, &view.breaker);
+    let breaker = &view.breaker;
     let is_suspended = status.suspended(platform.id(), platform.now()).is_some();
     let is_in_doubt =
         breaker.consecutive_failures > 0 || breaker.refusals.is_some() || breaker.untried.is_some();
@@ -26,7 +31,7 @@ pub(crate) async fn that_apply(platform: &PlatformHandle, view: &PlatformView) -
         (view.circuit != Circuit::Closed).then_some(Remedy::ResetCircuit),
         is_suspended.then_some(Remedy::CheckSuspension),
         is_suspended.then_some(Remedy::ClearSuspension),
-        platform.writes_stopped(&status).then_some(Remedy::AllowOneWrite),
+        platform.writes_stopped(status).then_some(Remedy::AllowOneWrite),
     ];
-    Ok(remedies.into_iter().flatten().collect())
+    remedies.into_iter().flatten().collect()
 }

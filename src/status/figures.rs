@@ -2,7 +2,7 @@
 
 use moltkeeper_actors::journal::Stage;
 use moltkeeper_actors::records::sessions;
-use moltkeeper_actors::{Ctx, PlatformView, Result, delivery};
+use moltkeeper_actors::{Ctx, PlatformView, Result};
 use moltkeeper_platforms::{Name, PlatformId, Time};
 
 use super::verdict::Verdict;
@@ -33,23 +33,17 @@ impl Figures {
     /// Makes no request to any platform.
     pub(crate) async fn take(ctx: Ctx) -> Result<Self> {
         let verdict = Verdict::reach(&ctx).await?;
-        let (open, mut platforms) = (delivery::waiting(&ctx.state).await?, Vec::new());
+        let mut platforms = Vec::new();
         for platform in ctx.platforms.all() {
-            let (id, view, blocklist) =
-                (platform.id().clone(), platform.view().await?, ctx.blocklist().clone());
-            let outbox =
-                open.iter().filter(|entry| entry.platform == id).map(|entry| entry.stage.clone()).collect();
+            let (id, blocklist) = (platform.id().clone(), ctx.blocklist().clone());
+            let open = verdict.outbox.iter().filter(|draft| draft.entry.platform == id);
+            let outbox = open.map(|draft| draft.entry.stage.clone()).collect();
+            let view = platform.view().await?;
             let inbox = InboxView::new(&ctx.platforms).count_stored(&id).await?;
             let read = ctx.state.read(move |tx| {
                 let earned = stats::visible_totals(tx, &blocklist, &id)?.earned;
-                Ok(PlatformFigures {
-                    id,
-                    view,
-                    outbox,
-                    inbox,
-                    published: earned.writes,
-                    received: earned.replies,
-                })
+                let (published, received) = (earned.writes, earned.replies);
+                Ok(PlatformFigures { id, view, outbox, inbox, published, received })
             });
             platforms.push(read.await?);
         }
@@ -59,13 +53,8 @@ impl Figures {
             calls_by_tool.retain(|(tool, _)| Name::new(tool.as_str()).bare().is_some());
             let last_active_at =
                 sessions::newest_first(tx).next().transpose()?.map(|latest| latest.active_at);
-            Ok(Self {
-                sessions: sessions::latest_number(tx)?,
-                last_active_at,
-                calls_by_tool,
-                verdict,
-                platforms,
-            })
+            let sessions = sessions::latest_number(tx)?;
+            Ok(Self { sessions, last_active_at, calls_by_tool, verdict, platforms })
         });
         read.await
     }

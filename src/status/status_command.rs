@@ -1,11 +1,11 @@
-//! `moltkeeper status`: one snapshot of the whole system, which the HTTP routes use too.
+//! `moltkeeper status`: one snapshot of the whole system.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use moltkeeper_actors::journal::{EntryId, HoldReason};
 use moltkeeper_actors::records::sessions::{self, Ending};
-use moltkeeper_actors::{Answer, Ctx, Mode, PlatformHandle, PlatformView, Result, State};
+use moltkeeper_actors::{Answer, Ctx, Mode, PlatformHandle, PlatformView, Result};
 use moltkeeper_platforms::{ActionKind, Name, PlatformId, Time, span};
 use serde::Serialize;
 
@@ -13,98 +13,100 @@ use super::verdict::{Condition, PlatformVerdict, Verdict};
 use crate::app::{OwnerKind, WithApp};
 use crate::budget::spending::Today;
 use crate::guidance::notices;
-use crate::health::availability::{self, Availability};
-use crate::health::circuit::next_writes;
+use crate::health::availability::Availability;
 use crate::inbox::list::InboxView;
 use crate::knowledge;
 use crate::people::WithBlocklist;
 use crate::render::View;
+use crate::render::table::table;
 use crate::render::words::{counted, listed};
 use crate::tracking::analytics::Analytics;
 use crate::writing::drafts::Draft;
 use crate::writing::hold_text;
 
+const COLUMNS: [&str; 8] =
+    ["platform", "account", "state", "circuit", "inbox", "reads left", "next post", "next reply"];
+
 #[derive(Serialize)]
-pub(crate) struct Status {
-    pub(crate) now: Time,
-    pub(crate) owner: OwnerStatus,
-    pub(crate) mode: Mode,
+struct Status {
+    now: Time,
+    owner: OwnerStatus,
+    mode: Mode,
     /// The kinds of write that wait for approval even in live mode.
-    pub(crate) hold: Vec<HoldReason>,
+    hold: Vec<HoldReason>,
     #[serde(flatten)]
-    pub(crate) verdict: Verdict,
-    pub(crate) platforms: BTreeMap<PlatformId, PlatformStatus>,
-    pub(crate) outbox: Vec<OutboxStatus>,
-    pub(crate) patterns_to_approve: usize,
-    pub(crate) last_session: Option<SessionStatus>,
-    pub(crate) open_sessions: usize,
-    pub(crate) budget: Today,
-    pub(crate) analytics: Analytics,
-    pub(crate) notices: Vec<String>,
+    verdict: Verdict,
+    platforms: BTreeMap<PlatformId, PlatformStatus>,
+    outbox: Vec<OutboxStatus>,
+    patterns_to_approve: usize,
+    last_session: Option<SessionStatus>,
+    open_sessions: usize,
+    budget: Today,
+    analytics: Analytics,
+    notices: Vec<String>,
 }
 
 #[derive(Serialize)]
-pub(crate) struct OwnerStatus {
-    pub(crate) pid: u32,
-    pub(crate) version: &'static str,
-    pub(crate) kind: OwnerKind,
-    pub(crate) started_at: Time,
-    pub(crate) sandbox: bool,
+struct OwnerStatus {
+    pid: u32,
+    version: &'static str,
+    kind: OwnerKind,
+    started_at: Time,
+    sandbox: bool,
 }
 
 #[derive(Serialize)]
-pub(crate) struct PlatformStatus {
-    pub(crate) account: Option<String>,
-    pub(crate) condition: Condition,
-    pub(crate) availability: WordedAvailability,
+struct PlatformStatus {
+    account: Option<String>,
+    condition: Condition,
+    availability: WordedAvailability,
     /// Why no post or reply can be sent. An ordinary cooldown does not count.
-    pub(crate) no_writes: Option<String>,
+    no_writes: Option<String>,
     #[serde(flatten)]
-    pub(crate) view: PlatformView,
-    pub(crate) failed_challenges: u32,
-    pub(crate) inbox: usize,
+    view: PlatformView,
+    failed_challenges: u32,
+    inbox: usize,
 }
 
 /// [`Availability`] in the form that `status --json` promises, with the obstacle in words.
 #[derive(Serialize)]
 #[serde(tag = "state", content = "why", rename_all = "snake_case")]
-pub(crate) enum WordedAvailability {
+enum WordedAvailability {
     Ready,
     ReadOnly(String),
     Blocked(String),
 }
 
 #[derive(Serialize)]
-pub(crate) struct OutboxStatus {
-    pub(crate) id: EntryId,
-    pub(crate) platform: PlatformId,
-    pub(crate) kind: ActionKind,
-    pub(crate) stage: &'static str,
-    pub(crate) needs_approval: bool,
+struct OutboxStatus {
+    id: EntryId,
+    platform: PlatformId,
+    kind: ActionKind,
+    stage: &'static str,
+    needs_approval: bool,
     /// The time that a post was given.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) at: Option<Time>,
-    pub(crate) created_at: Time,
+    at: Option<Time>,
+    created_at: Time,
 }
 
 #[derive(Serialize)]
-pub(crate) struct SessionStatus {
-    pub(crate) number: u64,
-    pub(crate) active_at: Time,
-    pub(crate) ending: Option<Ending>,
-    pub(crate) calls: u64,
-    pub(crate) published: usize,
+struct SessionStatus {
+    number: u64,
+    active_at: Time,
+    ending: Option<Ending>,
+    calls: u64,
+    published: usize,
 }
 
 impl Status {
     /// Makes no request to any platform.
-    pub(crate) async fn take(ctx: &Ctx) -> Result<Self> {
+    async fn take(ctx: &Ctx) -> Result<Self> {
         let app = ctx.app();
-        let outbox = Draft::waiting(&ctx.platforms).await?.iter().map(OutboxStatus::of).collect();
         let (mut platforms, verdict) = (BTreeMap::new(), Verdict::reach(ctx).await?);
         for (id, judged) in &verdict.platforms {
             let platform = ctx.platforms.get(id.as_str())?;
-            platforms.insert(id.clone(), PlatformStatus::of(&ctx.state, &platform, judged).await?);
+            platforms.insert(id.clone(), PlatformStatus::of(&platform, judged).await?);
         }
         let stored = ctx.state.read(|tx| {
             let last = sessions::newest_first(tx).next().transpose()?.map(|session| SessionStatus {
@@ -129,9 +131,9 @@ impl Status {
             owner,
             mode: ctx.policy.mode,
             hold: app.holds().iter().copied().collect(),
+            outbox: verdict.outbox.iter().map(OutboxStatus::of).collect(),
             verdict,
             platforms,
-            outbox,
             patterns_to_approve: match ctx.policy.mode {
                 Mode::Approve => ctx.state.read(knowledge::store::private_count).await?,
                 _ => 0,
@@ -171,23 +173,7 @@ impl Status {
         }
 
         let rows = self.platforms.iter().map(|(id, platform)| platform.row(id, now));
-        let _ = writeln!(
-            text,
-            "\n{}\n",
-            crate::render::table::table(
-                &[
-                    "platform",
-                    "account",
-                    "state",
-                    "circuit",
-                    "inbox",
-                    "reads left",
-                    "next post",
-                    "next reply"
-                ],
-                rows
-            )
-        );
+        let _ = writeln!(text, "\n{}\n", table(&COLUMNS, rows));
         for (id, platform) in &self.platforms {
             text.extend(platform.no_writes.as_ref().map(|why| format!("{id}: {why}\n")));
         }
@@ -196,11 +182,8 @@ impl Status {
             .iter()
             .map(|entry| format!("{} ({} {}, {})", entry.id, entry.platform, entry.kind.label(), entry.stage))
             .collect();
-        let _ = writeln!(
-            text,
-            "Outbox: {}",
-            if entries.is_empty() { "empty".into() } else { entries.join(", ") }
-        );
+        let entries = if entries.is_empty() { "empty".into() } else { entries.join(", ") };
+        let _ = writeln!(text, "Outbox: {entries}");
         let held = self.outbox.iter().filter(|entry| entry.needs_approval).count();
         text.extend((held > 0).then(|| format!("Writes waiting for approval: {held}\n")));
         if let Some(session) = &self.last_session {
@@ -233,30 +216,29 @@ impl Status {
 }
 
 impl PlatformStatus {
-    async fn of(state: &State, platform: &PlatformHandle, judged: &PlatformVerdict) -> Result<Self> {
+    async fn of(platform: &PlatformHandle, judged: &PlatformVerdict) -> Result<Self> {
+        let now = platform.now();
         Ok(Self {
             account: platform.known_account().await?.name.as_ref().map(Name::to_string),
             condition: judged.condition,
             no_writes: judged.no_writes.clone(),
-            availability: match availability::of(platform).await? {
+            availability: match &judged.availability {
                 Availability::Ready => WordedAvailability::Ready,
-                Availability::ReadOnly(obstacle) => {
-                    WordedAvailability::ReadOnly(obstacle.describe(state.now()))
-                }
-                Availability::Blocked(obstacle) => {
-                    WordedAvailability::Blocked(obstacle.describe(state.now()))
-                }
+                Availability::ReadOnly(obstacle) => WordedAvailability::ReadOnly(obstacle.describe(now)),
+                Availability::Blocked(obstacle) => WordedAvailability::Blocked(obstacle.describe(now)),
             },
-            view: platform.view().await?,
-            failed_challenges: platform.account_status().await?.failed_challenges,
+            view: judged.view.clone(),
+            failed_challenges: judged.status.failed_challenges,
             inbox: InboxView::new(platform.platforms()).count_stored(platform.id()).await?,
         })
     }
 
     fn row(&self, id: &PlatformId, now: Time) -> Vec<String> {
         let view = &self.view;
+        let when = |next: Option<Time>| next.map_or("now".into(), |at| format!("in {}", span(now, at)));
+        let left = view.replies_left.map(|left| format!(" ({left} left today)")).unwrap_or_default();
         let [post, reply] = match self.no_writes {
-            None => next_writes(view.next_post, view.next_reply, view.replies_left, now),
+            None => [when(view.next_post), when(view.next_reply) + &left],
             Some(_) => ["-".into(), "-".into()],
         };
         vec![

@@ -36,10 +36,16 @@ pub(crate) enum Next {
     Nothing,
 }
 
-/// The next thing to do. `findings` are those of the verdict that the chat should know of.
-pub(crate) async fn next(ctx: &Ctx, records: &Records, findings: Vec<Problem>) -> Result<Next> {
-    let questions = guidance::listing(&ctx.state).await?.questions;
-    let drafts = DraftGroup::waiting(&ctx.platforms).await?.into_iter().filter(DraftGroup::needs_approval);
+/// The next thing to do. `findings` are those of the verdict that the chat should know of, and `outbox` is the
+/// verdict's too.
+pub(crate) async fn next(
+    ctx: &Ctx,
+    records: &Records,
+    findings: Vec<Problem>,
+    outbox: Vec<Draft>,
+) -> Result<Next> {
+    let questions = ctx.state.read(guidance::open_questions).await?;
+    let drafts = DraftGroup::all(outbox).into_iter().filter(DraftGroup::needs_approval);
     let mut done = tasks::listing(&ctx.state).await?;
     done.retain(|task| task.outcome.as_ref().is_some_and(|outcome| outcome.at >= records.since));
     // Drafts come last, so that a flood of them holds up nothing else.

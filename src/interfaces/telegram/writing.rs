@@ -67,9 +67,9 @@ pub(super) async fn run(chat: &Chat, mut answers: Receiver<Card>) {
 }
 
 async fn next(ctx: Ctx, records: Records) -> Result<Next> {
-    let mut findings = Verdict::reach(&ctx).await?.needs_a_person;
+    let Verdict { needs_a_person: mut findings, outbox, .. } = Verdict::reach(&ctx).await?;
     findings.retain(|finding| !FINDINGS_LEFT_OUT.contains(&finding.kind.as_str()));
-    news::next(&ctx, &records, findings).await
+    news::next(&ctx, &records, findings, outbox).await
 }
 
 /// `card` without private messages' words, our credentials and invisible characters. Every card passes here.

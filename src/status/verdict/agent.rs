@@ -2,17 +2,16 @@
 //! waits for the operator, or it leaves a task undone.
 
 use chrono::TimeDelta;
-use moltkeeper_actors::records::sessions::{self, Ending, Session, SessionType};
+use moltkeeper_actors::records::sessions::{Ending, Session, SessionType};
 use moltkeeper_actors::records::{pause, pulse};
 use moltkeeper_actors::{Mode, Result, Tx};
-use moltkeeper_platforms::PlatformId;
+use moltkeeper_platforms::Time;
 
 use super::{AGENT, Finding, PAUSED, QUESTION, TASK_UNDONE};
 use crate::guidance::tasks::{self, TaskStatus};
 use crate::render::words::{counted, length, listed};
 use crate::{guidance, knowledge};
 
-const SESSIONS_LOOKED_AT: usize = 30;
 const FAILED_SESSIONS: usize = 3;
 const EMPTY_RUNS: usize = 2;
 /// The agent counts as silent after this many times its usual gap between sessions, but never sooner than
@@ -21,18 +20,17 @@ const USUAL_GAPS: i32 = 4;
 const SHORTEST_SILENCE: TimeDelta = TimeDelta::hours(2);
 const QUESTION_CHARS: usize = 200;
 
-pub(super) fn findings(tx: &Tx, mode: Mode, is_paused: bool) -> Result<Vec<Finding>> {
-    let agent = PlatformId::from_static(AGENT);
-    let latest = sessions::newest_first(tx).take(SESSIONS_LOOKED_AT);
-    let latest = latest.collect::<Result<Vec<_>>>()?;
-    let mut findings = Vec::from_iter(failing(&agent, &latest));
-    findings.extend(empty_runs(&agent, &latest));
+/// `latest` holds the latest sessions, newest first.
+pub(super) fn findings(tx: &Tx, latest: &[Session], mode: Mode, is_paused: bool) -> Result<Vec<Finding>> {
+    let pauses = pause::current(tx)?;
+    let mut findings = Vec::from_iter(failing(latest));
+    findings.extend(empty_runs(latest));
     if !is_paused {
-        findings.extend(silence(&agent, tx, &latest)?);
+        findings.extend(silence(tx, latest, pauses.resumed_at)?);
     }
-    if let Some(pause) = pause::current(tx)?.all {
+    if let Some(pause) = pauses.all {
         let paused =
-            Finding::new(&agent, PAUSED, format!("all writing is {pause}"), "`moltkeeper resume` ends that");
+            Finding::about(AGENT, PAUSED, format!("all writing is {pause}"), "`moltkeeper resume` ends that");
         findings.push(paused.since(pause.since).caution());
     }
     let questions = guidance::open_questions(tx)?;
@@ -44,23 +42,19 @@ pub(super) fn findings(tx: &Tx, mode: Mode, is_paused: bool) -> Result<Vec<Findi
             "Answer with `moltkeeper note answer {0} TEXT`, or `moltkeeper note remove {0}`",
             last.number
         );
-        findings.push(Finding::new(&agent, QUESTION, problem, remedy).renewed_at(last.created_at));
+        findings.push(Finding::about(AGENT, QUESTION, problem, remedy).renewed_at(last.created_at));
     }
-    findings.extend(undone_tasks(&agent, tx)?);
+    findings.extend(undone_tasks(tx)?);
     let patterns = if mode == Mode::Approve { knowledge::store::private_count(tx)? } else { 0 };
     if patterns > 0 {
         let problem = format!("patterns waiting for approval: {patterns}");
-        findings.push(Finding::new(
-            &agent,
-            "held_patterns",
-            problem,
-            "`moltkeeper knowledge` shows the patterns",
-        ));
+        let remedy = "`moltkeeper knowledge` shows the patterns";
+        findings.push(Finding::about(AGENT, "held_patterns", problem, remedy));
     }
     Ok(findings)
 }
 
-fn undone_tasks(agent: &PlatformId, tx: &Tx) -> Result<Option<Finding>> {
+fn undone_tasks(tx: &Tx) -> Result<Option<Finding>> {
     let mut undone = tasks::due(tx)?;
     undone.retain(|task| task.status == TaskStatus::LeftUndone);
     let Some(last) = undone.last() else { return Ok(None) };
@@ -72,11 +66,11 @@ fn undone_tasks(agent: &PlatformId, tx: &Tx) -> Result<Option<Finding>> {
         "`moltkeeper tell` lists the tasks. Give the same task again for new tries, or run `moltkeeper tell --withdraw {}`",
         last.number
     );
-    Ok(Some(Finding::new(agent, TASK_UNDONE, problem, remedy).renewed_at(last.due_at)))
+    Ok(Some(Finding::about(AGENT, TASK_UNDONE, problem, remedy).renewed_at(last.due_at)))
 }
 
 /// Whether the runs keep failing.
-fn failing(agent: &PlatformId, latest: &[Session]) -> Option<Finding> {
+fn failing(latest: &[Session]) -> Option<Finding> {
     let endings = latest.iter().filter_map(|session| session.ending);
     let failures = endings.take_while(|ending| ending.is_failure()).count();
     let problem = format!("the last {failures} sessions failed");
@@ -84,11 +78,11 @@ fn failing(agent: &PlatformId, latest: &[Session]) -> Option<Finding> {
         true => "`moltkeeper session show` says why",
         false => "Look at the log of the command that runs the agent",
     };
-    (failures >= FAILED_SESSIONS).then(|| Finding::new(agent, "failing_sessions", problem, remedy))
+    (failures >= FAILED_SESSIONS).then(|| Finding::about(AGENT, "failing_sessions", problem, remedy))
 }
 
 /// Whether the command of the engage runs succeeds without using moltkeeper at all.
-fn empty_runs(agent: &PlatformId, latest: &[Session]) -> Option<Finding> {
+fn empty_runs(latest: &[Session]) -> Option<Finding> {
     let is_engage = |session: &Session| session.kind.is_none_or(|kind| kind == SessionType::ENGAGE);
     // Calls in any engage session count, because a client that uses HTTP or does not descend from the run has
     // a session of its own.
@@ -109,14 +103,13 @@ fn empty_runs(agent: &PlatformId, latest: &[Session]) -> Option<Finding> {
     let remedy = "See that the agent's command starts moltkeeper as an MCP server and allows its tools, which in \
                   Claude Code takes `--allowedTools mcp__moltkeeper`. A server that the command does not start itself \
                   needs `--join`";
-    Some(Finding::new(agent, "empty_sessions", problem, remedy).caution_if(empty < EMPTY_RUNS))
+    Some(Finding::about(AGENT, "empty_sessions", problem, remedy).caution_if(empty < EMPTY_RUNS))
 }
 
-fn silence(agent: &PlatformId, tx: &Tx, latest: &[Session]) -> Result<Option<Finding>> {
+fn silence(tx: &Tx, latest: &[Session], resumed_at: Option<Time>) -> Result<Option<Finding>> {
     let pulse = pulse::current(tx)?;
     let last_call = latest.iter().map(|session| session.ended_at.unwrap_or(session.active_at)).max();
-    let last_sign =
-        pulse.last.max(last_call.filter(|at| *at <= tx.now())).max(pause::current(tx)?.resumed_at);
+    let last_sign = pulse.last.max(last_call.filter(|at| *at <= tx.now())).max(resumed_at);
     let Some((last_sign, usual)) = last_sign.zip(pulse.usual_gap()) else { return Ok(None) };
     let silent_for = tx.now() - last_sign;
     let problem = format!(
@@ -127,5 +120,5 @@ fn silence(agent: &PlatformId, tx: &Tx, latest: &[Session]) -> Result<Option<Fin
     let remedy =
         "Look at the timer or cron job that starts the agent. If it is meant to rest, run `moltkeeper pause`";
     let is_silent = silent_for > SHORTEST_SILENCE.max(usual * USUAL_GAPS);
-    Ok(is_silent.then(|| Finding::new(agent, "silent", problem, remedy).since(last_sign)))
+    Ok(is_silent.then(|| Finding::about(AGENT, "silent", problem, remedy).since(last_sign)))
 }

@@ -12,7 +12,7 @@ mod writes;
 use std::collections::BTreeMap;
 
 use moltkeeper_actors::records::account::Problem;
-use moltkeeper_actors::records::loss;
+use moltkeeper_actors::records::{loss, sessions};
 use moltkeeper_actors::{Ctx, Result, Table, Tx};
 use moltkeeper_platforms::{PlatformId, Time};
 use serde::Serialize;
@@ -44,6 +44,9 @@ pub(crate) const QUESTION: &str = "question";
 pub(crate) const TASK_UNDONE: &str = "task_undone";
 pub(crate) const TELEGRAM: &str = "telegram";
 
+/// How many of the latest sessions the findings go by.
+const SESSIONS_LOOKED_AT: usize = 30;
+
 /// When each finding that has no start time of its own was first made. The webhook uses that time to tell a
 /// new event from one that it has sent.
 const NOTICED: Table<(PlatformId, String), Time> = Table::incidental("verdict.noticed");
@@ -55,6 +58,9 @@ pub(crate) struct Verdict {
     pub(crate) cautions: Vec<Problem>,
     #[serde(skip)]
     pub(crate) platforms: BTreeMap<PlatformId, PlatformVerdict>,
+    /// The waiting writes that were judged, oldest first, so that a caller need not read them again.
+    #[serde(skip)]
+    pub(crate) outbox: Vec<Draft>,
 }
 
 /// Something that is not well.
@@ -71,6 +77,16 @@ impl Finding {
         let (platform, kind, problem, remedy) = (subject.clone(), kind.into(), problem.into(), remedy.into());
         let problem = Problem { platform, kind, since: Time::default(), problem, remedy };
         Self { problem, needs_a_person: true, knows_its_start: false }
+    }
+
+    /// A finding about one of the [`OTHER_SUBJECTS`].
+    fn about(
+        subject: &'static str,
+        kind: &str,
+        problem: impl Into<String>,
+        remedy: impl Into<String>,
+    ) -> Self {
+        Self::new(&PlatformId::from_static(subject), kind, problem, remedy)
     }
 
     fn caution(self) -> Self {
@@ -109,24 +125,25 @@ impl Verdict {
         let (state, platforms, app) = (&ctx.state, &ctx.platforms, ctx.app());
         let mode = app.mode();
         let is_paused = availability::total_pause(state, platforms).await?.is_some();
-        let drafts = Draft::waiting(platforms).await?;
+        let outbox = Draft::waiting(platforms).await?;
         let features = platforms.features().clone();
         let stored = state.read(move |tx| {
-            let mut findings = Vec::from_iter(
-                loss::current(tx)?.map(|loss| Finding::from(store_loss::problem(&loss, tx.zone()))),
-            );
-            findings.extend(agent::findings(tx, mode, is_paused)?);
-            findings.extend(budget::model(tx, features.app())?);
-            findings.extend(budget::limits(tx, features.app())?);
-            findings.extend(telegram::records::fault(tx, features.app())?.map(telegram_fault));
-            Ok((findings, writes::findings(tx, &drafts)?))
+            let (app, latest) = (features.app(), sessions::newest_first(tx).take(SESSIONS_LOOKED_AT));
+            let latest = latest.collect::<Result<Vec<_>>>()?;
+            let loss = loss::current(tx)?.map(|loss| store_loss::problem(&loss, tx.zone()));
+            let mut findings = Vec::from_iter(loss.map(Finding::from));
+            findings.extend(agent::findings(tx, &latest, mode, is_paused)?);
+            findings.extend(budget::model(tx, app)?);
+            findings.extend(budget::limits(tx, app, &latest)?);
+            findings.extend(telegram::records::fault(tx, app)?.map(telegram_fault));
+            Ok((findings, writes::findings(tx, &outbox)?, outbox))
         });
-        let (mut findings, mut of_writes) = stored.await?;
+        let (mut findings, mut of_writes, outbox) = stored.await?;
         findings.extend(stale_settings(app));
         findings.extend(budget::unreadable_persona(app));
-        findings.extend(app.mode_in_doubt.as_ref().map(|doubt| {
-            Finding::new(&PlatformId::from_static(SETTINGS), "mode_in_doubt", doubt.problem(), doubt.remedy())
-        }));
+        if let Some(doubt) = &app.mode_in_doubt {
+            findings.push(Finding::about(SETTINGS, "mode_in_doubt", doubt.problem(), doubt.remedy()));
+        }
 
         let mut verdicts = BTreeMap::new();
         for platform in platforms.all() {
@@ -135,7 +152,7 @@ impl Verdict {
             verdicts.insert(platform.id().clone(), verdict);
         }
         if mode.sends() && !is_paused && verdicts.values().all(|platform| platform.no_writes.is_some()) {
-            findings.push(platform::none_writable(state, app, &verdicts).await?);
+            findings.push(platform::none_writable(ctx).await?);
         }
 
         let findings = state.write(move |tx| date(tx, &mut findings).map(|()| findings)).await?;
@@ -143,7 +160,7 @@ impl Verdict {
         let [needs_a_person, cautions] =
             [urgent, others].map(|findings| Vec::from_iter(findings.into_iter().map(|one| one.problem)));
         let all_is_well = needs_a_person.is_empty() && cautions.is_empty();
-        Ok(Self { all_is_well, needs_a_person, cautions, platforms: verdicts })
+        Ok(Self { all_is_well, needs_a_person, cautions, platforms: verdicts, outbox })
     }
 }
 
@@ -153,8 +170,7 @@ fn telegram_fault(fault: Fault) -> Finding {
         _ if fault.is_passing() => "telegram_outage",
         _ => TELEGRAM,
     };
-    Finding::new(&PlatformId::from_static(SETTINGS), kind, fault.to_string(), fault.remedy())
-        .caution_if(fault.is_passing())
+    Finding::about(SETTINGS, kind, fault.to_string(), fault.remedy()).caution_if(fault.is_passing())
 }
 
 fn stale_settings(app: &App) -> Option<Finding> {
@@ -175,8 +191,7 @@ fn stale_settings(app: &App) -> Option<Finding> {
         OwnerKind::Embedded => "Restart the program that embeds moltkeeper",
         OwnerKind::Auto => "Close moltkeeper's clients, and the next one starts it anew",
     };
-    let subject = PlatformId::from_static(SETTINGS);
-    let finding = Finding::new(&subject, "config_changed", problem, format!("{first}{restart}"));
+    let finding = Finding::about(SETTINGS, "config_changed", problem, format!("{first}{restart}"));
     Some(finding.caution_if(app.kind == OwnerKind::Auto && first.is_empty()))
 }
 

@@ -1,20 +1,18 @@
 //! How one platform stands, and whether anything could be written there.
 
-use std::collections::BTreeMap;
-
 use moltkeeper_actors::records::account::{self, AccountStatus};
-use moltkeeper_actors::{Breaker, Circuit, Mode, PlatformHandle, Result, State, Untried};
+use moltkeeper_actors::{Breaker, Circuit, Ctx, Mode, PlatformHandle, PlatformView, Result, Untried};
 use moltkeeper_platforms::{PlatformId, Time};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::{AGENT, Finding, OUTAGE, PAUSED, TAKEDOWN, UNSETTLED};
-use crate::app::{App, OwnerKind, WithApp};
+use crate::app::{OwnerKind, WithApp};
 use crate::health::availability::{self, Availability, Obstacle};
 use crate::render::words::{counted, length};
 use crate::status::claim;
 
 /// A platform's state, summed up in one word.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Condition {
     /// Its latest call succeeded, and nothing is known against it.
@@ -47,11 +45,14 @@ impl Condition {
     }
 }
 
+/// How a platform stands, with the records that this was judged from.
 pub(crate) struct PlatformVerdict {
     pub(crate) condition: Condition,
     /// Why no post or reply can be sent. An ordinary cooldown does not count.
     pub(crate) no_writes: Option<String>,
-    has_credentials: bool,
+    pub(crate) availability: Availability,
+    pub(crate) view: PlatformView,
+    pub(crate) status: AccountStatus,
 }
 
 /// Judges `platform`, and adds what is wrong there to `findings`. `of_writes` holds the findings about its
@@ -64,14 +65,13 @@ pub(super) async fn judge(
 ) -> Result<PlatformVerdict> {
     let (id, now) = (platform.id(), platform.now());
     let (view, status) = (platform.view().await?, platform.account_status().await?);
-    let has_credentials = platform.spec().missing_setting.is_none();
     // The circuit breaker learns of this call's requests only when the call ends. So if the platform has just
     // answered, judge it as if that success had been recorded.
     let breaker = if platform.has_answered() && view.circuit == Circuit::Closed {
         let untried = view.breaker.untried.filter(|why| *why == Untried::NewKey);
         Breaker { last_success: Some(now), untried, ..Breaker::default() }
     } else {
-        view.breaker
+        view.breaker.clone()
     };
     let mut own: Vec<_> = claim::problems(platform).await?.into_iter().map(Finding::from).collect();
     own.extend(refusing(id, &breaker));
@@ -105,7 +105,7 @@ pub(super) async fn judge(
                 Finding::new(id, "given_up", problem, remedy).since(defunct.since).caution_if(is_urgent),
             );
         }
-        return Ok(PlatformVerdict { condition: Condition::Defunct, no_writes, has_credentials });
+        return Ok(PlatformVerdict { condition: Condition::Defunct, no_writes, availability, view, status });
     }
 
     let is_failing = !own.is_empty() || breaker.consecutive_failures > 0;
@@ -132,7 +132,7 @@ pub(super) async fn judge(
         let remedy = format!("`moltkeeper resume --platform {id}` ends that");
         Finding::new(id, PAUSED, format!("writing there is {pause}"), remedy).since(pause.since).caution()
     }));
-    Ok(PlatformVerdict { condition, no_writes, has_credentials })
+    Ok(PlatformVerdict { condition, no_writes, availability, view, status })
 }
 
 fn refusing(id: &PlatformId, breaker: &Breaker) -> Option<Finding> {
@@ -196,21 +196,16 @@ fn standing_challenges(platform: &PlatformHandle, status: &AccountStatus) -> Opt
 }
 
 /// The finding that no platform can be written to.
-pub(super) async fn none_writable(
-    state: &State,
-    app: &App,
-    platforms: &BTreeMap<PlatformId, PlatformVerdict>,
-) -> Result<Finding> {
-    let finding =
-        |problem: &str, remedy| Finding::new(&PlatformId::from_static(AGENT), "no_platform", problem, remedy);
-    if platforms.values().any(|platform| platform.has_credentials) {
+pub(super) async fn none_writable(ctx: &Ctx) -> Result<Finding> {
+    let finding = |problem: &str, remedy| Finding::about(AGENT, "no_platform", problem, remedy);
+    if ctx.platforms.all().iter().any(|platform| platform.spec().missing_setting.is_none()) {
         let remedy = "`moltkeeper doctor` tries each one, and says what stands in the way";
         return Ok(finding("no platform can be written to", remedy));
     }
     // If this home has had credentials before, this process was probably started by a command in a shell
     // without the keys, while the agent's own client has them. Then it is only a caution.
-    let is_bare =
-        app.kind == OwnerKind::Auto && state.read(|tx| Ok(account::has_had_credentials(tx))).await?;
+    let is_bare = ctx.app().kind == OwnerKind::Auto
+        && ctx.state.read(|tx| Ok(account::has_had_credentials(tx))).await?;
     let remedy = "Run `moltkeeper init`, or set a platform's variables, which `moltkeeper doctor` names. Then restart moltkeeper";
     Ok(finding("no platform can be written to, as none has credentials", remedy).caution_if(is_bare))
 }

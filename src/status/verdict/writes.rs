@@ -20,9 +20,8 @@ const NUMBERS_SHOWN: usize = 8;
 
 pub(super) fn findings(tx: &Tx, outbox: &[Draft]) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
-    for (platform, entries) in
-        by_platform(outbox.iter().filter(|draft| draft.needs_approval).map(|it| &it.entry))
-    {
+    let unapproved = outbox.iter().filter(|draft| draft.needs_approval).map(|draft| &draft.entry);
+    for (platform, entries) in by_platform(unapproved) {
         findings.push(held(tx, platform, &entries)?);
     }
     let (takedowns, unacknowledged): (Vec<_>, Vec<_>) =
@@ -41,12 +40,10 @@ pub(super) fn findings(tx: &Tx, outbox: &[Draft]) -> Result<Vec<Finding>> {
     let (broken_off, unacknowledged): (Vec<_>, Vec<_>) =
         unacknowledged.into_iter().partition(Entry::broke_off);
     for (platform, entries) in by_platform(broken_off.iter()) {
-        let problem =
-            format!("{} broke off part-way ({})", counted(entries.len(), "thread"), numbers(&entries));
+        let problem = describe(&entries, "thread", "broke off part-way");
         let remedy = "`moltkeeper outbox` shows which parts went out. Take them down if they cannot stand alone, \
                       after which the agent cannot post them again. Then run `moltkeeper outbox acknowledge`";
-        let newest = latest(&entries, |it| it.changed_at);
-        findings.push(Finding::new(platform, BROKEN_OFF, problem, remedy).renewed_at(newest));
+        findings.push(Finding::new(platform, BROKEN_OFF, problem, remedy).renewed_at(last_change(&entries)));
     }
     let is_stalled = |entry: &&Entry| {
         entry.is_partly_published() && matches!(entry.stage, Stage::Queued { .. } | Stage::Held)
@@ -62,19 +59,15 @@ pub(super) fn findings(tx: &Tx, outbox: &[Draft]) -> Result<Vec<Finding>> {
             approved if approved == entries.len() => "approved write",
             _ => "write",
         };
-        let problem =
-            format!("{} could not be published ({})", counted(entries.len(), what), numbers(&entries));
+        let problem = describe(&entries, what, "could not be published");
         let remedy = "`moltkeeper outbox` shows why. Then run `moltkeeper outbox acknowledge`";
-        let newest = latest(&entries, |it| it.changed_at);
-        findings.push(Finding::new(platform, REFUSED, problem, remedy).renewed_at(newest));
+        findings.push(Finding::new(platform, REFUSED, problem, remedy).renewed_at(last_change(&entries)));
     }
     for (platform, entries) in by_platform(unacknowledged.iter().filter(|entry| entry.expired)) {
-        let problem = format!("{} expired unsent ({})", counted(entries.len(), "write"), numbers(&entries));
+        let problem = describe(&entries, "write", "expired unsent");
         let remedy =
             "`moltkeeper outbox` shows what expired, and why. Then run `moltkeeper outbox acknowledge`";
-        findings.push(
-            Finding::new(platform, EXPIRED, problem, remedy).renewed_at(latest(&entries, |it| it.changed_at)),
-        );
+        findings.push(Finding::new(platform, EXPIRED, problem, remedy).renewed_at(last_change(&entries)));
     }
     for (platform, entries) in by_platform(unacknowledged.iter().filter(|entry| !entry.expired)) {
         findings.push(unknown(tx.now(), platform, entries));
@@ -103,13 +96,12 @@ fn held(tx: &Tx, platform: &PlatformId, entries: &[&Entry]) -> Result<Finding> {
     // session and not for each draft. A post that has missed its time is news of its own.
     let newest = entries.iter().filter_map(|entry| entry.session).max();
     let session = newest.map(|number| sessions::get(tx, number)).transpose()?.flatten();
-    let since = session.unwrap_or_default().started_at.max(latest(&late, |entry| entry.changed_at));
+    let since = session.unwrap_or_default().started_at.max(last_change(&late));
     Ok(Finding::new(platform, HELD, problem, remedy).renewed_at(since))
 }
 
 fn stalled(now: Time, platform: &PlatformId, entries: &[&Entry]) -> Finding {
-    let problem =
-        format!("{} published only in part ({})", counted(entries.len(), "thread"), numbers(entries));
+    let problem = describe(entries, "thread", "published only in part");
     let remedy = "`moltkeeper outbox` shows what the next part waits for. It goes by itself once it can, unless you \
                   reject it or take the thread down";
     let is_recent =
@@ -122,20 +114,24 @@ fn stalled(now: Time, platform: &PlatformId, entries: &[&Entry]) -> Finding {
 fn unknown(now: Time, platform: &PlatformId, entries: Vec<&Entry>) -> Finding {
     let sent_at = |entry: &Entry| entry.first_sent_at.unwrap_or(entry.created_at);
     let stays = |entry: &&Entry| entry.stage == Stage::Unsettled || now - sent_at(entry) >= PATIENCE;
-    let lasting: Vec<_> = entries.iter().copied().filter(stays).collect();
+    let newest_lasting = entries.iter().copied().filter(stays).map(sent_at).max();
     let (is, it) = if entries.len() == 1 { ("is", "it") } else { ("are", "them") };
-    let problem =
-        format!("{} {is} of unknown outcome ({})", counted(entries.len(), "write"), numbers(&entries));
-    if lasting.is_empty() {
+    let problem = describe(&entries, "write", &format!("{is} of unknown outcome"));
+    let Some(since) = newest_lasting else {
         let remedy = format!("moltkeeper is still looking for {it}");
         return Finding::new(platform, "unknown_outcome", problem, remedy).caution();
-    }
+    };
     let remedy = "See on the site what became of each such write. Then run `moltkeeper outbox acknowledge`";
-    Finding::new(platform, UNSETTLED, problem, remedy).renewed_at(latest(&lasting, sent_at))
+    Finding::new(platform, UNSETTLED, problem, remedy).renewed_at(since)
 }
 
-fn latest(entries: &[&Entry], time: impl Fn(&Entry) -> Time) -> Time {
-    entries.iter().map(|entry| time(entry)).max().unwrap_or_default()
+fn last_change(entries: &[&Entry]) -> Time {
+    entries.iter().map(|entry| entry.changed_at).max().unwrap_or_default()
+}
+
+/// What has `happened` to `entries`, as in "2 writes expired unsent (entries 4, 7)".
+fn describe(entries: &[&Entry], noun: &str, happened: &str) -> String {
+    format!("{} {happened} ({})", counted(entries.len(), noun), numbers(entries))
 }
 
 fn numbers(entries: &[&Entry]) -> String {

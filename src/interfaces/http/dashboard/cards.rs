@@ -24,7 +24,7 @@ pub(super) struct PlatformCard {
 
 impl PlatformCard {
     pub(super) async fn of(platform: &PlatformHandle, verdict: &PlatformVerdict) -> Result<Self> {
-        let (view, now) = (platform.view().await?, platform.now());
+        let (view, now) = (&verdict.view, platform.now());
         let (breaker, spec) = (&view.breaker, platform.spec());
         let when = |at: Option<Time>, or: &str| {
             at.map_or(or.into(), |at| Moment::new(at, now, platform.zone()).relative)
@@ -59,7 +59,8 @@ impl PlatformCard {
         let calls = breaker.total_failures.saturating_add(breaker.total_successes);
         facts.push(("Failed calls", format!("{} of {calls}", breaker.total_failures)));
 
-        let buttons = remedies::that_apply(platform, &view).await?.into_iter().map(|remedy| match remedy {
+        let remedies = remedies::that_apply(platform, view, &verdict.status);
+        let buttons = remedies.into_iter().map(|remedy| match remedy {
             Remedy::Probe => ("probe", "Try it now"),
             Remedy::ResetCircuit => ("reset", "Reset circuit"),
             Remedy::CheckSuspension => ("check-suspension", "Check the suspension"),

@@ -82,8 +82,8 @@ impl Page for Overview {
 
 pub(super) async fn page(request: PageRequest) -> Result<Overview> {
     let ctx = &request.ctx;
-    let verdict = Verdict::reach(ctx).await?;
-    let waiting = DraftGroup::waiting(&ctx.platforms).await?;
+    let mut verdict = Verdict::reach(ctx).await?;
+    let waiting = DraftGroup::all(std::mem::take(&mut verdict.outbox));
     let (ended, unacknowledged) = inspection::ended(ctx).await?;
     let (latest, _) = archive::page(ctx, None, SESSIONS_CHARTED).await?;
     let said =
@@ -100,18 +100,16 @@ pub(super) async fn page(request: PageRequest) -> Result<Overview> {
         Some((last_outcome, id, waiting.iter().filter(|group| group.first.entry.id < id).count()))
     });
     let (headline, tone) = headline(&verdict, request.zone());
-    let urgent =
-        verdict.needs_a_person.iter().map(|problem| Concern::of(problem, true, &verdict, request.zone()));
+    let mut concerns = Vec::new();
+    for (problems, is_urgent) in [(&verdict.needs_a_person, true), (&verdict.cautions, false)] {
+        concerns.extend(problems.iter().map(|one| Concern::of(one, is_urgent, &verdict, request.zone())));
+    }
     Ok(Overview {
         headline,
         tone,
         active: latest.iter().map(|session| session.active_at).max().map(|at| request.moment(at)),
         is_paused: verdict.is_all_paused(),
-        concerns: urgent
-            .chain(
-                verdict.cautions.iter().map(|problem| Concern::of(problem, false, &verdict, request.zone())),
-            )
-            .collect(),
+        concerns,
         platforms,
         outbox: WriteRow::all(&request, &waiting).await?,
         ended: WriteRow::all(&request, &DraftGroup::all(ended)).await?,
