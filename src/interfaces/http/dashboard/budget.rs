@@ -5,7 +5,6 @@ use moltkeeper_actors::Result;
 use serde::{Deserialize, Serialize};
 
 use super::frame::PageRequest;
-use super::words::sentence;
 use crate::budget::Hold;
 use crate::budget::spending::Today;
 use crate::budget::text::money;
@@ -34,11 +33,7 @@ impl BudgetCard {
         };
         let mut gauges = vec![gauge("E runs", spent.runs.into(), runs_per_day.into(), "")];
         gauges.extend(tokens_per_day.map(|limit| gauge("Tokens", spent.tokens, limit, &money(&spent))));
-        Ok(Self {
-            gauges,
-            hold: Hold::now(&request.ctx)
-                .await?
-                .map(|hold| sentence(&hold.describe(request.zone()), request.zone())),
-        })
+        let hold = Hold::now(&request.ctx).await?.map(|hold| hold.describe(request.zone()));
+        Ok(Self { gauges, hold: hold.map(|hold| request.sentence(&hold)) })
     }
 }

@@ -1,6 +1,7 @@
 //! The geometry of a chart of stacked bars. Lengths along it are percentages, so it fits any width
 //! while its labels keep their size.
 
+use askama::Template;
 use serde::{Deserialize, Serialize};
 
 /// The chart has room for at least this many bars, so that a single bar does not fill it.
@@ -31,7 +32,8 @@ pub(super) struct Column {
     pub(super) values: Vec<u64>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Template, Serialize, Deserialize)]
+#[template(path = "parts/chart.html")]
 pub(super) struct Chart {
     pub(super) bars: Vec<Bar>,
     /// Each grid line's height and value.

@@ -14,7 +14,7 @@ use url::Url;
 
 use super::frame::{HiddenFields, Operator, Page, PageRequest};
 use super::rows::Attached;
-use super::words::{Moment, Person, Tone, sentence, visible};
+use super::words::{Moment, Person, Tone, visible};
 use crate::interfaces::http::Server;
 use crate::interfaces::http::refusal::Refusal;
 use crate::memory::browse::web_url;
@@ -23,7 +23,8 @@ use crate::writing::drafts::{Draft, DraftGroup};
 use crate::writing::outbox_command::Reworded;
 use crate::writing::{inspection, schedule};
 
-#[derive(Serialize, Deserialize)]
+#[derive(Template, Serialize, Deserialize)]
+#[template(path = "parts/write_row.html")]
 pub(super) struct WriteRow {
     pub(super) id: EntryId,
     pub(super) platform: PlatformId,
@@ -107,7 +108,7 @@ impl WriteRow {
             Stage::Challenged { .. } => (Tone::Warn, None),
             Stage::Queued { why, not_before: Some(at) } if *at > request.now() => (
                 Tone::Idle,
-                Some(format!("{} Next try {}", sentence(why, request.zone()), request.moment(*at).relative)),
+                Some(format!("{} Next try {}", request.sentence(why), request.moment(*at).relative)),
             ),
             Stage::NotSent { why } if entry.expired || entry.refused_after_approval => {
                 (Tone::Warn, Some(why.clone()))
@@ -156,12 +157,12 @@ impl WriteRow {
             person,
             stage: if *needs_approval { Stage::Held.label() } else { stage.label() }.into(),
             tone,
-            why: why.map(|why| sentence(&why, request.zone())),
+            why: why.map(|why| request.sentence(&why)),
             at: request.moment(entry.changed_at),
             session: entry.session,
             expires: stage.is_unsent().then(|| request.moment(entry.expires_at())),
             is_held_when_late: *stage != Stage::Held && entry.late_at().is_some(),
-            schedule: schedule::of_draft(draft, request.zone()).map(|when| sentence(&when, request.zone())),
+            schedule: schedule::of_draft(draft, request.zone()).map(|when| request.sentence(&when)),
             target_url: aimed_at.and_then(|item| web_url(&request.ctx.platforms, platform, &item)),
             quoted: target
                 .as_ref()
@@ -175,10 +176,7 @@ impl WriteRow {
             images: extras.images.iter().filter(|_| stage.is_open()).map(image).collect(),
             quote: extras.quote.as_ref().map(|item| {
                 let ours = quoted.as_ref().is_some_and(|quoted| quoted.ours);
-                let author = quoted
-                    .as_ref()
-                    .filter(|_| !ours)
-                    .and_then(|quoted| Person::new(platform, &quoted.author));
+                let author = quoted.as_ref().map(|quoted| &quoted.author);
                 let words = quoted.as_ref().map(Remark::words).unwrap_or_default();
                 Attached::quote(request, &Ref::new(platform, item), ours, author, words.raw())
             }),
@@ -243,14 +241,14 @@ impl Page for DraftPage {
 
 pub(super) async fn page(mut request: PageRequest) -> Result<DraftPage> {
     let id = request.path().await?;
-    let (group, typed) = (inspection::draft(&request.ctx, id).await?, request.typed());
+    let group = inspection::draft(&request.ctx, id).await?;
     let (draft, is_chain) = (&group.first, group.drafts().any(|draft| draft.entry.is_chain()));
     let title = group.drafts().find_map(|draft| draft.entry.action.title()).map(visible);
     let text = draft.entry.action.text_with_links();
-    let mut preview = request.last_outcome.take().and_then(|outcome| outcome.preview);
+    let mut preview = request.last_outcome.as_mut().and_then(|outcome| outcome.preview.take());
     if let Some(Reworded { warnings, copies, .. }) = &mut preview {
         for warning in warnings.iter_mut().chain(copies.iter_mut().flat_map(|copy| &mut copy.warnings)) {
-            *warning = sentence(warning, request.zone());
+            *warning = request.sentence(warning);
         }
     }
     Ok(DraftPage {
@@ -258,10 +256,11 @@ pub(super) async fn page(mut request: PageRequest) -> Result<DraftPage> {
         is_chain,
         needs_preview: is_chain || !group.copies.is_empty(),
         preview,
-        title: title.map(|title| typed.get("title").unwrap_or(title)),
-        text: text.map(|text| typed.get("text").unwrap_or(visible(&text))),
-        at: matches!(draft.entry.action, Action::Post { .. }).then(|| typed.get("at").unwrap_or_default()),
-        reason: typed.get("reason").unwrap_or_default(),
+        title: title.map(|title| request.typed("title").unwrap_or(title)),
+        text: text.map(|text| request.typed("text").unwrap_or(visible(&text))),
+        at: matches!(draft.entry.action, Action::Post { .. })
+            .then(|| request.typed("at").unwrap_or_default()),
+        reason: request.typed("reason").unwrap_or_default(),
         hidden_fields: request.hidden_fields,
     })
 }

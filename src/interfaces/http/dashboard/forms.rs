@@ -91,7 +91,7 @@ impl AskForm {
             hidden: hidden.iter().map(|(name, value)| ((*name).into(), (*value).into())).collect(),
             reason_label: Some("Reason, if you want the agent to know it".into()),
             needs_reason: false,
-            reason: request.typed().get("reason").unwrap_or_default(),
+            reason: request.typed("reason").unwrap_or_default(),
             button: Some(button.into()),
             copies_shown: None,
         }

@@ -18,8 +18,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::logins::Login;
-use super::outcome::{ButtonOutcome, Place, Typed};
-use super::words::{Moment, date_and_time, problem};
+use super::outcome::{ButtonOutcome, Place};
+use super::words::{Moment, date_and_time, problem, sentence};
 use crate::app::WithApp;
 use crate::interfaces::http::Server;
 use crate::interfaces::http::middleware::{Access, Visitor};
@@ -87,7 +87,8 @@ impl Recipe {
 }
 
 /// The hidden fields of a page's forms.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Template, Serialize, Deserialize)]
+#[template(path = "parts/hidden_fields.html")]
 pub(super) struct HiddenFields {
     pub(super) csrf: Option<String>,
     /// Tells this showing of the page from every other, so that a form that is sent twice is recognised.
@@ -129,9 +130,14 @@ impl PageRequest {
         Moment::new(at, self.now(), self.zone())
     }
 
-    /// What to put back into the fields of the page.
-    pub(super) fn typed(&self) -> Typed {
-        self.last_outcome.as_ref().map(|last_outcome| last_outcome.typed.clone()).unwrap_or_default()
+    /// `message` as a [`sentence`] in the operator's time zone.
+    pub(super) fn sentence(&self, message: &str) -> String {
+        sentence(message, self.zone())
+    }
+
+    /// What had been typed into `field`, to put back.
+    pub(super) fn typed(&self, field: &str) -> Option<String> {
+        self.last_outcome.as_ref()?.typed.get(field)
     }
 }
 

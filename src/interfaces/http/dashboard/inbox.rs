@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::frame::{Page, PageRequest};
 use super::rows::{Attached, TextRow};
 use super::texts::PAGE_LENGTH;
-use super::words::{Person, Tone, address, sentence, visible};
+use super::words::{Person, Tone, address, unless_blank, visible};
 use crate::details::ShownDetails;
 use crate::inbox::item::InboxItem;
 use crate::inbox::items::InboxList;
@@ -80,7 +80,7 @@ fn row(request: &PageRequest, platform: &PlatformId, item: &InboxItem) -> TextRo
     };
     let rejection = item.rejection.as_ref().map(|rejection| {
         let reason = rejection.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-        sentence(&format!("You rejected a reply to this{reason}"), request.zone())
+        request.sentence(&format!("You rejected a reply to this{reason}"))
     });
     let private = privacy(item.details.audience).map(|mark| (mark, Tone::Warn));
     // The operator may read what a blocked author is quoted as saying.
@@ -91,14 +91,10 @@ fn row(request: &PageRequest, platform: &PlatformId, item: &InboxItem) -> TextRo
         what: format!("{how} from{}", if person.is_some() { "" } else { " someone" }),
         person,
         marks: private.into_iter().chain(item.canned().map(|_| ("canned".into(), Tone::Idle))).collect(),
-        quoted: item
-            .context
-            .as_ref()
-            .filter(|context| !context.is_blank())
-            .map(|context| visible(context.raw())),
+        quoted: item.context.as_ref().and_then(unless_blank),
         content_warning: details.content_warning.map(|warning| visible(warning.raw())),
         title: None,
-        texts: Vec::from_iter((!item.text.is_blank()).then(|| visible(item.text.raw()))),
+        texts: Vec::from_iter(unless_blank(&item.text)),
         attached: details.attachments.iter().map(|attachment| Attached::of(request, attachment)).collect(),
         note: rejection,
         at: request.moment(item.at),

@@ -52,11 +52,10 @@ pub(super) fn answer_field(number: u64) -> String {
 }
 
 pub(super) async fn page(request: PageRequest) -> Result<NotesPage> {
-    let (Listing { notes, questions, answered }, typed) =
-        (guidance::listing(&request.ctx.state).await?, request.typed());
+    let Listing { notes, questions, answered } = guidance::listing(&request.ctx.state).await?;
     let question = |Question { number, text, session, created_at, answer, .. }| {
         let field = answer_field(number);
-        let answer = answer.or(typed.get(&field)).unwrap_or_default();
+        let answer = answer.or(request.typed(&field)).unwrap_or_default();
         QuestionRow {
             number,
             text: visible(text.raw()),
@@ -71,7 +70,7 @@ pub(super) async fn page(request: PageRequest) -> Result<NotesPage> {
         questions: questions.into_iter().map(question).collect(),
         answered: answered.into_iter().map(question).collect(),
         notes: notes.into_iter().map(note).collect(),
-        new_note: typed.get("text").unwrap_or_default(),
+        new_note: request.typed("text").unwrap_or_default(),
         hidden_fields: request.hidden_fields,
     })
 }

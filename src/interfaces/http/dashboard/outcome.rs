@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use askama::Template;
 use moltkeeper_actors::journal::EntryId;
 use serde::{Deserialize, Serialize};
 
 use super::words::Tone;
 use crate::writing::outbox_command::Reworded;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Template, Serialize, Deserialize)]
+#[template(path = "parts/outcome.html")]
 pub(super) struct ButtonOutcome {
     /// The address of the page that shows it.
     pub(super) page: String,

@@ -84,7 +84,7 @@ struct Choice {
 
 pub(super) async fn page(request: PageRequest) -> Result<PeoplePage> {
     let (Choice { offset, .. }, all) = (request.query()?, request.ctx.blocklist().newest_first());
-    let (next, typed) = (offset.saturating_add(PAGE_LENGTH), request.typed());
+    let next = offset.saturating_add(PAGE_LENGTH);
     Ok(PeoplePage {
         newest: (offset > 0).then(|| "/dashboard/people".into()),
         older: (next < all.len()).then(|| format!("/dashboard/people?offset={next}")),
@@ -94,8 +94,8 @@ pub(super) async fn page(request: PageRequest) -> Result<PeoplePage> {
             .take(PAGE_LENGTH)
             .map(|block| BlockRow::of(&request, block))
             .collect(),
-        name: typed.get("name").unwrap_or_default(),
-        reason: typed.get("reason").unwrap_or_default(),
+        name: request.typed("name").unwrap_or_default(),
+        reason: request.typed("reason").unwrap_or_default(),
         hidden_fields: request.hidden_fields,
     })
 }

@@ -1,12 +1,13 @@
 //! Posts, replies and messages as the rows of a list.
 
-use moltkeeper_platforms::{PlatformId, Ref};
+use askama::Template;
+use moltkeeper_platforms::{Name, PlatformId, Ref};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::frame::PageRequest;
 use super::outcome::{ButtonOutcome, Place};
-use super::words::{Moment, Person, Tone, address, visible};
+use super::words::{Moment, Person, Tone, address, unless_blank, visible};
 use crate::details::ShownAttachment;
 use crate::memory::browse::{Text, web_url};
 use crate::memory::query::Query;
@@ -14,7 +15,8 @@ use crate::render::words::{privacy, why_unseen};
 use crate::writing::takedown;
 
 /// Texts, and among them the outcome of taking one down.
-#[derive(Serialize, Deserialize)]
+#[derive(Template, Serialize, Deserialize)]
+#[template(path = "parts/text_list.html")]
 pub(super) struct TextList {
     pub(super) rows: Vec<TextRow>,
     /// With the number of rows before it.
@@ -36,7 +38,8 @@ impl TextList {
 }
 
 /// One post, reply, message or chain, ours or another's.
-#[derive(Serialize, Deserialize)]
+#[derive(Template, Serialize, Deserialize)]
+#[template(path = "parts/text_row.html")]
 pub(super) struct TextRow {
     pub(super) platform: PlatformId,
     pub(super) ours: bool,
@@ -108,14 +111,10 @@ impl TextRow {
             ours: text.ours,
             person,
             marks: marks.into_iter().flatten().collect(),
-            quoted: text.answers.as_ref().filter(|words| !words.is_blank()).map(|words| visible(words.raw())),
+            quoted: text.answers.as_ref().and_then(unless_blank),
             content_warning: text.content_warning.as_ref().map(|warning| visible(warning.raw())),
             title: text.title.as_ref().map(|title| visible(title.raw())),
-            texts: parts
-                .iter()
-                .filter(|part| !part.text.is_blank())
-                .map(|part| visible(part.text.raw()))
-                .collect(),
+            texts: parts.iter().filter_map(|part| unless_blank(&part.text)).collect(),
             attached: attachments.map(|attachment| Attached::of(request, attachment)).collect(),
             note: unseen.map(|sighting| format!("Others cannot see it: {}.", why_unseen(sighting))),
             at: request.moment(text.created_at),
@@ -158,13 +157,11 @@ impl Attached {
             ShownAttachment::Link { url } => ("Link", vec![url]),
             ShownAttachment::Card { url, title, description } => ("Link", vec![url, title, description]),
             ShownAttachment::Quote(quoted) => {
-                let author = quoted.author.as_ref().filter(|_| !quoted.ours);
-                let person = author.and_then(|name| Person::new(&quoted.target.platform, name));
                 let words = quoted.text.as_ref().map_or("", |words| words.raw());
-                return Self::quote(request, &quoted.target, quoted.ours, person, words);
+                return Self::quote(request, &quoted.target, quoted.ours, quoted.author.as_ref(), words);
             }
         };
-        let filled = words.into_iter().filter(|words| !words.is_blank()).map(|words| visible(words.raw()));
+        let filled = words.into_iter().filter_map(unless_blank);
         Self { label: label.into(), person: None, url: None, words: Vec::from_iter(filled).join("\n") }
     }
 
@@ -172,9 +169,10 @@ impl Attached {
         request: &PageRequest,
         item: &Ref,
         ours: bool,
-        person: Option<Person>,
+        author: Option<&Name>,
         words: &str,
     ) -> Self {
+        let person = author.filter(|_| !ours).and_then(|name| Person::new(&item.platform, name));
         let label = match person {
             _ if ours => "Quotes the agent",
             Some(_) => "Quotes",

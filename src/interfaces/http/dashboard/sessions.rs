@@ -23,7 +23,8 @@ use crate::status::report_command::size;
 /// A session's page holds this many texts, which is all that nearly any session has.
 const TEXTS_PER_PAGE: usize = 100;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Template, Serialize, Deserialize)]
+#[template(path = "parts/session_row.html")]
 pub(super) struct SessionRow {
     pub(super) number: u64,
     pub(super) state: String,
@@ -123,7 +124,6 @@ pub(super) struct SessionPage {
     title: String,
     /// `None` if the session's record is too old to be kept. Its texts are still shown.
     session: Option<SessionRow>,
-    kept_days: u32,
     list: TextList,
     steps: Vec<StepRow>,
     /// The requests and tokens of those steps.
@@ -189,7 +189,6 @@ pub(super) async fn one(mut request: PageRequest) -> Result<SessionPage> {
     list.rows.iter_mut().for_each(|row| row.session = None);
     Ok(SessionPage {
         title: format!("Session {number}"),
-        kept_days: KEPT_DAYS,
         list,
         steps: steps.iter().filter_map(|step| StepRow::of(step, request.zone())).collect(),
         spent: format!("{} to the model, {} tokens", counted(requests, "request"), HumanCount(tokens)),

@@ -9,7 +9,8 @@ use super::words::{Moment, Tone, sentence, visible};
 use crate::guidance::tasks::{self, MAX_CHARS, Task, TaskStatus};
 use crate::sessions::tell_command::what_was_done;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Template, Serialize, Deserialize)]
+#[template(path = "parts/task_row.html")]
 pub(super) struct TaskRow {
     pub(super) number: u64,
     pub(super) text: String,
@@ -79,12 +80,11 @@ impl Page for TasksPage {
 }
 
 pub(super) async fn page(request: PageRequest) -> Result<TasksPage> {
-    let typed = request.typed();
     Ok(TasksPage {
         tasks: TaskRow::all(&request).await?,
         zone: request.zone().to_string(),
-        text: typed.get("text").unwrap_or_default(),
-        at: typed.get("at").unwrap_or_default(),
+        text: request.typed("text").unwrap_or_default(),
+        at: request.typed("at").unwrap_or_default(),
         hidden_fields: request.hidden_fields,
     })
 }

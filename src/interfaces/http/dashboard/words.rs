@@ -3,7 +3,10 @@
 use std::fmt;
 use std::sync::LazyLock;
 
-use moltkeeper_platforms::{MARKER_END, MARKER_START, Name, PlatformId, Time, Zone, strip_invisible};
+use askama::Template;
+use moltkeeper_platforms::{
+    MARKER_END, MARKER_START, Name, PlatformId, Time, Untrusted, Zone, strip_invisible,
+};
 use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 use url::form_urlencoded::Serializer;
@@ -28,7 +31,8 @@ impl fmt::Display for Tone {
 }
 
 /// A moment, as a distance from now and in full.
-#[derive(Serialize, Deserialize)]
+#[derive(Template, Serialize, Deserialize)]
+#[template(path = "parts/moment.html")]
 pub(super) struct Moment {
     pub(super) relative: String,
     pub(super) exact: String,
@@ -79,6 +83,11 @@ pub(super) fn address(path: &str, parameters: &[(&str, &str)]) -> String {
 /// Text without invisible characters.
 pub(super) fn visible(text: &str) -> String {
     strip_invisible(text).into_owned()
+}
+
+/// Someone's `words` without invisible characters, unless they are blank.
+pub(super) fn unless_blank(words: &Untrusted) -> Option<String> {
+    (!words.is_blank()).then(|| visible(words.raw()))
 }
 
 /// `text` with quotation marks in place of the markers around untrusted text.
