@@ -209,18 +209,17 @@ impl Report {
                     let theirs = text.answers.map(|number| history::get(tx, number)).transpose()?.flatten();
                     waits.extend(theirs.map(|theirs| (text.at - theirs.at).num_seconds().max(0)));
                 }
-                (_, Sort::Hidden) => {
-                    (day.hidden, self.earned.hidden) = (day.hidden + 1, self.earned.hidden + 1)
-                }
-                (_, Sort::Canned) => {
-                    (day.canned, self.earned.canned) = (day.canned + 1, self.earned.canned + 1)
-                }
+                (_, Sort::Hidden) => day.hidden += 1,
+                (_, Sort::Canned) => day.canned += 1,
                 (_, Sort::Real) => {
-                    (day.real, self.earned.real) = (day.real + 1, self.earned.real + 1);
+                    day.real += 1;
                     heard.count(&text);
                 }
             }
         }
+        self.earned.real = self.days.values().map(|day| day.real).sum();
+        self.earned.canned = self.days.values().map(|day| day.canned).sum();
+        self.earned.hidden = self.days.values().map(|day| day.hidden).sum();
         (self.said.people, self.said.most_answered) = answered.finish();
         (self.earned.people, self.earned.most_heard) = heard.finish();
         waits.sort_unstable();
@@ -290,9 +289,12 @@ impl Report {
 
     fn count_waiting(&mut self, tx: &Tx, blocklist: &Blocklist) -> Result<()> {
         for (platform, item) in items::everywhere(tx, InboxList::Waiting)? {
-            let is_hidden = item.author.as_ref().is_some_and(|author| blocklist.hides(&platform, author));
-            self.waits.canned_waiting += usize::from(!is_hidden && item.canned().is_some());
-            if !is_hidden && item.canned().is_none() {
+            if item.author.as_ref().is_some_and(|author| blocklist.hides(&platform, author)) {
+                continue;
+            }
+            if item.canned().is_some() {
+                self.waits.canned_waiting += 1;
+            } else {
                 let oldest = self.waits.oldest_waiting_since.get_or_insert(item.at);
                 *oldest = item.at.min(*oldest);
                 self.waits.still_waiting += 1;

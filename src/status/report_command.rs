@@ -61,22 +61,16 @@ pub(crate) fn parts(report: &Report) -> [(&'static str, Vec<String>); 5] {
 /// The title and sentences of the part on posts, unless there were none. The best posts follow them.
 pub(crate) fn what_worked(posts: &Posts) -> Option<(&'static str, Vec<String>)> {
     let mut lines = Vec::new();
-    lines.extend((posts.counted > 0).then(|| {
-        format!(
-            "By the platforms' latest counts, {} earned {}.",
-            counted(posts.counted, "post"),
-            posts.earned
-        )
-    }));
-    lines.extend(
-        posts.earned.replies.filter(|replies| *replies > 0).map(|_| {
-            "Those replies include canned ones and blocked authors', but not the agent's own.".into()
-        }),
-    );
-    lines.extend(
-        (posts.uncounted > 0)
-            .then(|| format!("There are no counts for {}.", counted(posts.uncounted, "post"))),
-    );
+    if posts.counted > 0 {
+        let count = counted(posts.counted, "post");
+        lines.push(format!("By the platforms' latest counts, {count} earned {}.", posts.earned));
+    }
+    if posts.earned.replies.is_some_and(|replies| replies > 0) {
+        lines.push("Those replies include canned ones and blocked authors', but not the agent's own.".into());
+    }
+    if posts.uncounted > 0 {
+        lines.push(format!("There are no counts for {}.", counted(posts.uncounted, "post")));
+    }
     (!lines.is_empty()).then_some(("What worked", lines))
 }
 
@@ -136,16 +130,11 @@ fn people(count: usize, top: &[Partner]) -> String {
 }
 
 fn earned(earned: &Earned, said: &Said) -> Vec<String> {
+    let got = format!("It got {}, mentions included", counted(earned.real, "real reply"));
     let mut lines = vec![match (earned.real, earned.people) {
         (0, _) => "Nobody wrote it a real reply or mention.".into(),
-        (real, 0) => format!("It got {}, mentions included.", counted(real, "real reply")),
-        (real, count) => {
-            format!(
-                "It got {}, mentions included, from {}",
-                counted(real, "real reply"),
-                people(count, &earned.most_heard)
-            )
-        }
+        (_, 0) => format!("{got}."),
+        (_, count) => format!("{got}, from {}", people(count, &earned.most_heard)),
     }];
     let own = said.posts + said.replies;
     if own >= 10 {

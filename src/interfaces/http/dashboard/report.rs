@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::chart::{Chart, Column, Series};
 use super::frame::{Page, PageRequest};
 use super::texts::SORTS;
-use super::words::{address, address_about, date_and_time, sentence, visible};
+use super::words::{address, address_about, date_and_time, visible};
 use crate::render::words::privacy;
 use crate::status::report::{Day, Partner, Report};
 use crate::status::report_command::{earnings, parts, what_worked};
@@ -36,7 +36,7 @@ pub(super) struct ReportPage {
     sections: Vec<Part>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Part {
     title: String,
     lines: Vec<String>,
@@ -72,13 +72,13 @@ pub(super) async fn page(request: PageRequest) -> Result<ReportPage> {
     let (day, until) = (first.to_string(), today.to_string());
     let period = |sort| [("day", day.as_str()), ("until", until.as_str()), ("sort", sort)];
 
-    let said =
+    let said_series =
         [Series { class: "published", name: "posts and replies", link: Some(address(SAID, &period(""))) }];
     let earned = SORTS
         .into_iter()
         .zip(["published", "other", "failed"])
         .map(|((_, sort, name), class)| Series { class, name, link: Some(address(RECEIVED, &period(sort))) });
-    let earned = Vec::from_iter(earned.take(if report.earned.hidden > 0 { 3 } else { 2 }));
+    let earned_series = Vec::from_iter(earned.take(if report.earned.hidden > 0 { 3 } else { 2 }));
     // What is rounded off one day is carried to the next, so that the days add up to the total.
     let mut carried = 500;
     let mut kilobytes = |day: Day| {
@@ -86,37 +86,25 @@ pub(super) async fn page(request: PageRequest) -> Result<ReportPage> {
         carried = bytes % 1_000;
         vec![bytes / 1_000]
     };
-    let read = [Series { class: "other", name: "KB read", link: None }];
-    let charts = [
-        Some(chart(&report, &dates, Some(SAID), &said, &mut |day| vec![day.said])),
-        Some(chart(&report, &dates, Some(RECEIVED), &earned, &mut |day| {
-            vec![day.real, day.canned, day.hidden]
-        })),
-        None,
-        None,
-        Some(chart(&report, &dates, None, &read, &mut kilobytes)),
-    ];
+    let read_series = [Series { class: "other", name: "KB read", link: None }];
     let people = |list, sort, partners: &[Partner]| {
         Vec::from_iter(partners.iter().map(|Partner { platform, name, count }| {
             (format!("{} ({count})", visible(name.raw())), address_about(list, platform, name, &period(sort)))
         }))
     };
-    let links = [
-        people(SAID, "", &report.said.most_answered),
-        people(RECEIVED, "real", &report.earned.most_heard),
-        Vec::new(),
-        vec![("What waits now".into(), "/dashboard/inbox".into())],
-        Vec::new(),
-    ];
-    let parts =
-        parts(&report).into_iter().zip(charts).zip(links).map(|(((title, lines), chart), links)| Part {
-            title: title.into(),
-            lines: lines.iter().map(|line| sentence(line, zone)).collect(),
-            chart,
-            links,
-            posts: Vec::new(),
-        });
-    let mut sections = Vec::from_iter(parts);
+    let [mut said, mut earned, trouble, mut waits, mut read] = parts(&report).map(|(title, lines)| {
+        let lines = lines.iter().map(|line| request.sentence(line)).collect();
+        Part { title: title.into(), lines, ..Part::default() }
+    });
+    said.chart = Some(chart(&report, &dates, Some(SAID), &said_series, &mut |day| vec![day.said]));
+    said.links = people(SAID, "", &report.said.most_answered);
+    let mut by_sort = |day: Day| vec![day.real, day.canned, day.hidden];
+    earned.chart = Some(chart(&report, &dates, Some(RECEIVED), &earned_series, &mut by_sort));
+    earned.links = people(RECEIVED, "real", &report.earned.most_heard);
+    waits.links = vec![("What waits now".into(), "/dashboard/inbox".into())];
+    read.chart = Some(chart(&report, &dates, None, &read_series, &mut kilobytes));
+
+    let mut sections = vec![said, earned];
     if let Some((title, lines)) = what_worked(&report.posts) {
         let posts = report.posts.best.iter().map(|post| BestPost {
             platform: post.r#ref.platform.to_string(),
@@ -126,11 +114,9 @@ pub(super) async fn page(request: PageRequest) -> Result<ReportPage> {
             earnings: earnings(post, report.until),
             url: post.url.as_ref().map(ToString::to_string),
         });
-        sections.insert(
-            2,
-            Part { title: title.into(), lines, chart: None, links: Vec::new(), posts: posts.collect() },
-        );
+        sections.push(Part { title: title.into(), lines, posts: posts.collect(), ..Part::default() });
     }
+    sections.extend([trouble, waits, read]);
     let (since, is_by_week) = (date_and_time(report.since, zone), dates.len() > MAX_DAILY_BARS);
     Ok(ReportPage { days, since, zone: zone.to_string(), is_by_week, sections })
 }
