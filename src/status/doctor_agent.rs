@@ -53,11 +53,8 @@ pub(super) async fn examine(ctx: &Ctx, model_key: Option<Credential>) -> Result<
     let persona = persona.map(|(verdict, message)| AgentFinding::new(verdict, Found::Persona, message));
     let answers = model.as_ref().is_some_and(|finding| finding.verdict != Severity::Fault);
     let last_run = ctx.state.read(trouble::latest).await?.filter(|_| answers).map(|trouble| {
-        AgentFinding::new(
-            Severity::Note,
-            Found::LastRun,
-            format!("in the last run {trouble}, which only another run can show to be mended"),
-        )
+        let message = format!("in the last run {trouble}, which only another run can show to be mended");
+        AgentFinding::new(Severity::Note, Found::LastRun, message)
     });
     Ok([model, last_run, persona].into_iter().flatten().collect())
 }

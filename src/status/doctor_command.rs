@@ -1,7 +1,5 @@
 //! `moltkeeper doctor`: checks the settings, and tries each platform's address and login, and the model.
 
-use std::fmt::Write;
-
 use futures::future::join_all;
 use moltkeeper_actors::records::account::Problem;
 use moltkeeper_actors::{Answer, Circuit, Ctx, Failure, FailureKind, Mode, PlatformHandle, Result};
@@ -124,10 +122,14 @@ pub(crate) async fn run(
         agent: doctor_agent::examine(ctx, model_key).await?,
         telegram: doctor_telegram::examine(ctx).await?,
     };
-    let unclaimed = report.findings().filter(|finding| finding.is_about_claiming()).count();
-    report.only_awaits_claim = unclaimed > 0 && unclaimed == report.faults();
-    let failure = (report.faults() > 0).then_some(FailureKind::NeedsPerson);
-    Ok(Answer { failure, ..view.answer(report.text(view), &report)? })
+    let sections = report.sections(view);
+    let lines = sections.iter().flat_map(|(_, lines)| lines);
+    let faults = lines.filter(|(verdict, _)| *verdict == Severity::Fault).count();
+    let findings = report.platforms.iter().flat_map(|platform| &platform.findings);
+    let unclaimed = findings.filter(|finding| finding.is_about_claiming()).count();
+    report.only_awaits_claim = unclaimed > 0 && unclaimed == faults;
+    let failure = (faults > 0).then_some(FailureKind::NeedsPerson);
+    Ok(Answer { failure, ..view.answer(text(&sections, faults), &report)? })
 }
 
 async fn examine(
@@ -259,60 +261,52 @@ fn with_verdicts<S: Serializer>(findings: &[Finding], serializer: S) -> Result<S
     serializer.collect_seq(findings.iter().map(|finding| Judged { verdict: finding.verdict(), finding }))
 }
 
+/// A heading, and each finding below it in words.
+type Section = (String, Vec<(Severity, String)>);
+
 impl DoctorReport {
-    fn findings(&self) -> impl Iterator<Item = &Finding> {
-        self.platforms.iter().flat_map(|platform| &platform.findings)
-    }
-
-    fn faults(&self) -> usize {
-        self.findings().filter(|finding| finding.verdict() == Severity::Fault).count()
-            + usize::from(self.lacks_credentials)
-            + self.agent.iter().filter(|finding| finding.verdict == Severity::Fault).count()
-            + self.telegram.iter().filter(|finding| finding.verdict == Severity::Fault).count()
-            + self.mode_in_doubt.iter().len()
-    }
-
-    fn text(&self, view: &View) -> String {
-        let config = if self.has_config_file {
-            "config.toml is valid"
-        } else {
-            "there is no config.toml, so the defaults apply"
+    fn sections(&self, view: &View) -> Vec<Section> {
+        let config = match self.has_config_file {
+            true => "config.toml is valid",
+            false => "there is no config.toml, so the defaults apply",
         };
-        let mut text = format!("{}\n", self.home);
-        text += &match &self.mode_in_doubt {
-            Some(doubt) => line(Severity::Fault, doubt),
-            None => line(Severity::Fine, &format!("{config}; mode {}", self.mode)),
+        let mode = match &self.mode_in_doubt {
+            Some(doubt) => (Severity::Fault, doubt.clone()),
+            None => (Severity::Fine, format!("{config}; mode {}", self.mode)),
         };
-        text += &line(Severity::Fine, &format!("the store opens (format {})", self.store_format));
+        let mut home =
+            vec![mode, (Severity::Fine, format!("the store opens (format {})", self.store_format))];
         if self.lacks_credentials {
-            text +=
-                &line(Severity::Fault, "no platform has credentials; `moltkeeper init` sets up an account");
+            let words = "no platform has credentials; `moltkeeper init` sets up an account";
+            home.push((Severity::Fault, words.into()));
         }
+        let mut sections = vec![(self.home.clone(), home)];
         for PlatformFindings { platform, findings } in &self.platforms {
-            let _ = writeln!(text, "{platform}");
-            text.extend(
-                findings.iter().map(|finding| line(finding.verdict(), &finding.describe(platform, view))),
-            );
+            let lines = findings.iter().map(|finding| (finding.verdict(), finding.describe(platform, view)));
+            sections.push((platform.to_string(), lines.collect()));
         }
-        text.extend((!self.agent.is_empty()).then_some("agent\n"));
-        text.extend(self.agent.iter().map(|finding| line(finding.verdict, &finding.message)));
-        text.extend(
-            self.telegram
-                .iter()
-                .map(|finding| format!("telegram\n{}", line(finding.verdict, &finding.message))),
-        );
-        match self.faults() {
-            0 => text + "No problems found.",
-            faults => format!("{text}Problems found: {faults}."),
-        }
+        let agent = self.agent.iter().map(|finding| (finding.verdict, finding.message.clone()));
+        let telegram = self.telegram.iter().map(|finding| (finding.verdict, finding.message.clone()));
+        sections.extend([("agent".into(), agent.collect()), ("telegram".into(), telegram.collect())]);
+        sections
     }
 }
 
-fn line(verdict: Severity, finding: &str) -> String {
-    let label = match verdict {
-        Severity::Fine => "ok  ",
-        Severity::Note => "note",
-        Severity::Fault => "FAIL",
-    };
-    format!("  {label}  {finding}\n")
+fn text(sections: &[Section], faults: usize) -> String {
+    let mut text = String::new();
+    for (heading, lines) in sections.iter().filter(|(_, lines)| !lines.is_empty()) {
+        text += &format!("{heading}\n");
+        for (verdict, finding) in lines {
+            let label = match verdict {
+                Severity::Fine => "ok  ",
+                Severity::Note => "note",
+                Severity::Fault => "FAIL",
+            };
+            text += &format!("  {label}  {finding}\n");
+        }
+    }
+    match faults {
+        0 => text + "No problems found.",
+        faults => format!("{text}Problems found: {faults}."),
+    }
 }
