@@ -13,11 +13,9 @@ use crate::guidance;
 use crate::inbox::inbox_tool;
 use crate::inbox::list::InboxView;
 use crate::memory::follow_ups::{self, OpenFollowUp};
-use crate::people::WithBlocklist;
 use crate::render::page::TextPage;
 use crate::render::words::listed;
 use crate::render::{View, tool};
-use crate::status::verdict::Verdict;
 use crate::writing::entry::OutboxEntry;
 use crate::writing::entry_text;
 
@@ -35,9 +33,7 @@ pub(crate) fn tools() -> Vec<Tool> {
 }
 
 async fn begin(ctx: Ctx, view: View, _: NoArguments) -> Result<Answer> {
-    let mut briefing = Briefing::gather(&ctx.state, &ctx.platforms, ctx.blocklist(), &ctx.call).await?;
-    let verdict = Verdict::reach(&ctx).await?;
-    (briefing.needs_a_person, briefing.cautions) = (verdict.needs_a_person, verdict.cautions);
+    let mut briefing = Briefing::gather(&ctx).await?;
     let text = lay_out(&mut briefing, &view);
     InboxView::new(&ctx.platforms).note_shown(&ctx.call, &briefing.inbox.items).await?;
     view.answer(text, &briefing)
@@ -111,9 +107,8 @@ async fn end(ctx: Ctx, view: View, arguments: EndArguments) -> Result<Answer> {
         )),
         text => Ok((!text.is_empty()).then(|| ctx.vault.redact_for_storage(text.to_owned()))),
     };
-    let summary = summary.map(|text| note("summary", text, MAX_SUMMARY_CHARS)).transpose()?.flatten();
-    let for_operator =
-        for_operator.map(|text| note("for_operator", text, guidance::MAX_CHARS)).transpose()?.flatten();
+    let summary = note("summary", summary.unwrap_or_default(), MAX_SUMMARY_CHARS)?;
+    let for_operator = note("for_operator", for_operator.unwrap_or_default(), guidance::MAX_CHARS)?;
     let new = follow_ups
         .into_iter()
         .flatten()

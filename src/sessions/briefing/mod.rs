@@ -15,7 +15,7 @@ use moltkeeper_actors::journal::{self, HoldReason, Stage};
 use moltkeeper_actors::records::account::Problem;
 use moltkeeper_actors::records::sessions::{self, SessionType};
 use moltkeeper_actors::records::told::{Recipient, Repeat};
-use moltkeeper_actors::{CallInfo, Failure, Mode, PlatformHandle, Platforms, Result, State, Tx, delivery};
+use moltkeeper_actors::{Ctx, Failure, Mode, PlatformHandle, Result, State, Tx, delivery};
 use moltkeeper_platforms::Time;
 use serde::Serialize;
 
@@ -29,7 +29,7 @@ use crate::inbox::list::{InboxCheck, InboxView};
 use crate::inbox::message::InboxMessage;
 use crate::inbox::ranking::Waiting;
 use crate::memory::follow_ups::{self, OpenFollowUp};
-use crate::people::blocklist::Blocklist;
+use crate::status::verdict::Verdict;
 use crate::writing::entry::OutboxEntry;
 
 /// How long the briefing waits for the platforms, which are all asked at once.
@@ -50,8 +50,7 @@ pub(crate) struct Briefing {
     pub(crate) may_write: bool,
     /// The kinds of write that wait for approval even in live mode.
     pub(crate) hold: Vec<HoldReason>,
-    /// This and `cautions` come from the status verdict. The caller fills them in after `gather`, so that
-    /// they reflect the briefing's own requests.
+    /// This and `cautions` come from the status verdict.
     pub(crate) needs_a_person: Vec<Problem>,
     pub(crate) cautions: Vec<Problem>,
     /// The operator's `persona.md`. The built-in agent has it in its prompt instead.
@@ -121,74 +120,64 @@ pub(crate) struct OutboxSummary {
 }
 
 impl Briefing {
-    pub(crate) async fn gather(
-        state: &State,
-        platforms: &Platforms,
-        blocklist: &Blocklist,
-        call: &CallInfo,
-    ) -> Result<Self> {
+    pub(crate) async fn gather(ctx: &Ctx) -> Result<Self> {
+        let call = ctx.call.clone();
         // A file that cannot be read is in the verdict.
-        let persona = persona::read(&platforms.app().settings).ok().flatten();
-        let hold = Vec::from_iter(platforms.app().holds().iter().copied());
-        let (platforms, inbox) = (platforms.within(DEADLINE).all(), InboxView::new(platforms));
+        let persona = persona::read(&ctx.app().settings).ok().flatten();
+        let hold = Vec::from_iter(ctx.app().holds().iter().copied());
+        let (platforms, inbox) = (ctx.platforms.within(DEADLINE).all(), InboxView::new(&ctx.platforms));
         let checks = platforms
             .iter()
             .map(|platform| async { InboxCheck::new(platform, catch_up(inbox, platform).await) });
         let checks = join_all(checks).await;
         let waiting = inbox.waiting(&platforms).await?;
 
-        let plans = plan(state, &platforms, &checks, &waiting).await?;
-        let outbox = OutboxSummary::take(state, call.recipient().filter(|_| call.may_send())).await?;
+        let plans = plan(&platforms, &checks, &waiting, ctx.state.now()).await?;
+        let outbox = OutboxSummary::take(&ctx.state, call.recipient().filter(|_| call.may_send())).await?;
         let (session, engages) = (call.session(), call.engages());
         let (recipient, engaging) = (call.recipient(), call.recipient().filter(|_| engages));
         let answering = platforms.iter().zip(&checks).filter(|(_, check)| engages && check.error.is_none());
         let reachable: Vec<_> = answering.map(|(platform, _)| platform).collect();
-        let our_writes =
-            OurWrites::gather(state, &platforms, &reachable, blocklist.clone(), engaging).await?;
-        let stored = state.write(move |tx| {
-            Ok((
-                choose_follow_ups(tx, engaging)?,
-                recap::last(tx, session)?,
-                recipient.map(|recipient| notices::tell(tx, recipient)).transpose()?.unwrap_or_default(),
-                FromOperator::take(tx, engaging)?,
-                sessions::get(tx, session.unwrap_or_default())?.is_some_and(|session| session.is_internal),
-            ))
+        let our_writes = OurWrites::gather(ctx, &reachable, engaging).await?;
+        let inbox = InboxSummary {
+            total: waiting.len(),
+            canned: waiting.iter().filter(|waiting| waiting.is_canned()).count(),
+            set_aside: inbox.set_aside().count(&platforms).await?,
+            items: inbox.first_real(waiting, INBOX_SHOWN).await?,
+            checks,
+        };
+        let briefing = ctx.state.write(move |tx| {
+            let (follow_ups, older_follow_ups) = choose_follow_ups(tx, engaging)?;
+            let (last_session, other_session) = recap::last(tx, session)?;
+            let notices = recipient.map(|recipient| notices::tell(tx, recipient)).transpose()?;
+            let session = session.unwrap_or_default();
+            let is_built_in = sessions::get(tx, session)?.is_some_and(|session| session.is_internal);
+            Ok(Self {
+                session,
+                now: tx.now(),
+                session_type: call.session_type(),
+                mode: call.mode(),
+                may_write: call.may_send(),
+                hold,
+                needs_a_person: Vec::new(),
+                cautions: Vec::new(),
+                persona: persona.filter(|_| !is_built_in),
+                from_operator: FromOperator::take(tx, engaging)?,
+                platforms: plans,
+                inbox,
+                outbox,
+                follow_ups,
+                older_follow_ups,
+                our_writes,
+                other_session: other_session.as_ref().map(Recap::of),
+                last_session: last_session.as_ref().map(Recap::of),
+                notices: notices.unwrap_or_default(),
+            })
         });
-        let (
-            (follow_ups, older_follow_ups),
-            (last_session, other_session),
-            notices,
-            from_operator,
-            is_built_in,
-        ) = stored.await?;
-
-        Ok(Self {
-            session: session.unwrap_or_default(),
-            now: state.now(),
-            session_type: call.session_type(),
-            mode: call.mode(),
-            may_write: call.may_send(),
-            hold,
-            needs_a_person: Vec::new(),
-            cautions: Vec::new(),
-            persona: persona.filter(|_| !is_built_in),
-            from_operator,
-            platforms: plans,
-            inbox: InboxSummary {
-                total: waiting.len(),
-                canned: waiting.iter().filter(|waiting| waiting.is_canned()).count(),
-                set_aside: inbox.set_aside().count(&platforms).await?,
-                items: inbox.first_real(waiting, INBOX_SHOWN).await?,
-                checks,
-            },
-            outbox,
-            follow_ups,
-            older_follow_ups,
-            our_writes,
-            other_session: other_session.as_ref().map(Recap::of),
-            last_session: last_session.as_ref().map(Recap::of),
-            notices,
-        })
+        let briefing = briefing.await?;
+        // The verdict comes last, so that it reflects the briefing's own requests.
+        let Verdict { needs_a_person, cautions, .. } = Verdict::reach(ctx).await?;
+        Ok(Self { needs_a_person, cautions, ..briefing })
     }
 }
 
@@ -230,19 +219,19 @@ async fn catch_up(inbox: InboxView<'_>, platform: &PlatformHandle) -> Result<boo
 }
 
 async fn plan(
-    state: &State,
     platforms: &[PlatformHandle],
     checks: &[InboxCheck],
     waiting: &[Waiting],
+    now: Time,
 ) -> Result<Vec<PlatformPlan>> {
-    let (mut plans, now) = (Vec::new(), state.now());
+    let mut plans = Vec::new();
     for (platform, check) in platforms.iter().zip(checks) {
         let unanswered = waiting
             .iter()
             .filter(|waiting| waiting.summary.platform == *platform.id() && waiting.needs_an_answer());
         let (unanswered, down_now) =
             (unanswered.count(), check.error.as_ref().is_some_and(Failure::is_outage));
-        plans.push(PlatformPlan::of(state, platform, unanswered, down_now).await?);
+        plans.push(PlatformPlan::of(platform, unanswered, down_now).await?);
     }
     plans.sort_by_key(|plan| Reverse((plan.is_ready(), plan.weight(now))));
     Ok(plans)

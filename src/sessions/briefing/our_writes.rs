@@ -4,11 +4,12 @@ use std::cmp::Reverse;
 
 use futures::future::join_all;
 use moltkeeper_actors::records::told::{Recipient, Repeat, Told};
-use moltkeeper_actors::{PlatformHandle, Result, State, Table, Tx, journal};
+use moltkeeper_actors::{Ctx, PlatformHandle, Result, Table, Tx, journal};
 use moltkeeper_platforms::{Audience, ItemId, PlatformId, Ref, Shape, Time, Untrusted};
 use serde::{Deserialize, Serialize};
 
 use crate::memory::history::{self, PastText};
+use crate::people::WithBlocklist;
 use crate::people::blocklist::Blocklist;
 use crate::reads::fetch;
 use crate::render::words;
@@ -62,12 +63,11 @@ impl OurWrites {
     /// Finds our latest posts, and asks the `reachable` platforms for their votes. If `engaging` is given,
     /// the counts are recorded as shown to that caller, so that later briefings report only further gains.
     pub(super) async fn gather(
-        state: &State,
-        platforms: &[PlatformHandle],
+        ctx: &Ctx,
         reachable: &[&PlatformHandle],
-        blocklist: Blocklist,
         engaging: Option<Recipient>,
     ) -> Result<Self> {
+        let (state, platforms, blocklist) = (&ctx.state, ctx.platforms.all(), ctx.blocklist().clone());
         let with_posts = platforms.iter().filter(|platform| platform.spec().shape != Shape::Stream);
         let ids: Vec<PlatformId> = with_posts.map(|platform| platform.id().clone()).collect();
         let mut posts = state.read(move |tx| latest_posts(tx, &ids)).await?;
@@ -116,20 +116,12 @@ fn known_to(tx: &mut Tx, recipient: Option<Recipient>) -> Result<Counts> {
 fn latest_posts(tx: &Tx, platforms: &[PlatformId]) -> Result<Vec<OurPost>> {
     let mut posts = Vec::new();
     for row in platforms.iter().flat_map(|platform| history::our_posts(tx, platform).take(POSTS_LOOKED_AT)) {
-        if let Some(PastText {
-            platform,
-            locator: Some(locator),
-            title,
-            text,
-            at,
-            audience,
-            deleted: false,
-            ..
-        }) = history::get(tx, row?)?
-        {
-            let (r#ref, title) = (Ref::new(&platform, &locator), title.unwrap_or(text));
-            posts.push(OurPost { r#ref, title, audience, created_at: at, new_replies: 0, new_upvotes: None });
-        }
+        let Some(post) = history::get(tx, row?)?.filter(|post| !post.deleted) else { continue };
+        let PastText { platform, locator: Some(locator), title, text, at, audience, .. } = post else {
+            continue;
+        };
+        let (r#ref, title) = (Ref::new(&platform, &locator), title.unwrap_or(text));
+        posts.push(OurPost { r#ref, title, audience, created_at: at, new_replies: 0, new_upvotes: None });
     }
     posts.sort_by_key(|post| Reverse(post.created_at));
     posts.truncate(POSTS_SHOWN);

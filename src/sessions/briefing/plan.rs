@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use moltkeeper_actors::{Circuit, PlatformHandle, Result, State};
+use moltkeeper_actors::{Circuit, PlatformHandle, Result};
 use moltkeeper_platforms::{Name, PlatformId, Shape, Time};
 use serde::Serialize;
 
@@ -48,15 +48,10 @@ pub(crate) struct PlatformPlan {
 }
 
 impl PlatformPlan {
-    pub(super) async fn of(
-        state: &State,
-        platform: &PlatformHandle,
-        waiting: usize,
-        down_now: bool,
-    ) -> Result<Self> {
+    pub(super) async fn of(platform: &PlatformHandle, waiting: usize, down_now: bool) -> Result<Self> {
         let (id, forum) = (platform.id().clone(), platform.spec().shape == Shape::Forum);
         let blocklist = platform.blocklist().clone();
-        let stored = state.read(move |tx| {
+        let stored = platform.state().read(move |tx| {
             let mut channels = stats::channels(tx, &id).collect::<Result<Vec<_>>>()?;
             channels.retain(|channel| {
                 forum

@@ -262,16 +262,12 @@ fn memory(briefing: &Briefing, page: &mut TextPage, view: &View) {
             counted(briefing.older_follow_ups, "older follow-up")
         ));
     }
-    page.line(
-        briefing
-            .last_session
-            .as_ref()
-            .map_or("This is the first session.".into(), |last| last.line(view.now())),
-    );
-    briefing
-        .other_session
-        .iter()
-        .filter_map(|other| other.summary_line(view.now()))
-        .for_each(|line| page.line(line));
+    page.line(match &briefing.last_session {
+        Some(last) => last.line(view.now()),
+        None => "This is the first session.".into(),
+    });
+    if let Some(line) = briefing.other_session.as_ref().and_then(|other| other.summary_line(view.now())) {
+        page.line(line);
+    }
     briefing.notices.iter().for_each(|notice| page.line(notice));
 }

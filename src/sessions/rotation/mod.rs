@@ -25,7 +25,7 @@ use crate::settings::rotation::Pattern;
 
 const ROTATION: Table<(), Rotation> = Table::new("rotation");
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Rotation {
     pub(crate) position: Position,
@@ -54,15 +54,8 @@ impl Rotation {
     }
 }
 
-/// What an engage session would have to do. With `ask`, the platforms are asked for news first.
-async fn needs(ctx: &Ctx, settings: &ConfigFile, ask: bool) -> Result<Needs> {
-    let asked = if ask { needs::ask_platforms(ctx).await? } else { needs::Asked::default() };
-    let last_run = ctx.state.read(Rotation::load).await?.engaged_at;
-    Needs::of(ctx, asked, last_run, settings).await
-}
-
 /// The type of session that the rotation chooses for one slot, and why.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Turn {
     #[serde(rename = "type")]
     pub(crate) kind: SessionType,
@@ -166,20 +159,17 @@ pub(crate) async fn forecast(ctx: &Ctx, when_needed: bool) -> Result<Forecast> {
         rotation.position = rotation.position.after(true);
     }
     let mut turn = Turn::of(settings, &rotation, obstacles(ctx, Runner::Command).await?);
-    let (budget, engages) = (settings.budget, turn.planned == SessionType::ENGAGE);
-    let held = ctx.state.read(move |tx| Hold::on(tx, &budget, Runner::Command, engages)).await?;
-    let paused = total_pause(&ctx.state, &ctx.platforms).await?.filter(|_| engages);
+    let engages = turn.planned == SessionType::ENGAGE;
+    let Start { held, paused, .. } = Start::consider(ctx, Runner::Command, engages, When::Always).await?;
     if paused.is_some() {
         (turn.kind, turn.blocked) = (turn.planned, BTreeMap::new());
     }
     let engages = engages && paused.is_none();
     let asked_platforms = engages && (when_needed || rotation.when_needed);
-    let needs = if engages { Some(needs(ctx, settings, asked_platforms).await?) } else { None };
+    let needs = if engages { Some(Needs::of(ctx, asked_platforms).await?) } else { None };
+    let when = When::Needed { asks_platforms: !asked_platforms };
     let built_in = match settings.agent {
-        Some(_) => Some(
-            Start::consider(ctx, Runner::BuiltIn, true, When::Needed { asks_platforms: !asked_platforms })
-                .await?,
-        ),
+        Some(_) => Some(Start::consider(ctx, Runner::BuiltIn, true, when).await?),
         None => None,
     };
     Ok(Forecast { turn, running: rotation.occupant, needs, asked_platforms, paused, held, built_in })

@@ -5,16 +5,17 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use moltkeeper_actors::journal::{Entry, Stage};
-use moltkeeper_actors::{Ctx, Failure, PlatformHandle, Result, delivery};
+use moltkeeper_actors::{Ctx, Failure, PlatformHandle, Result, Tx, delivery};
 use moltkeeper_platforms::{ActionKind, ErrorKind, PlatformId, Shape, Time, later};
 use serde::{Deserialize, Serialize};
 
+use super::Rotation;
+use crate::app::WithApp;
 use crate::guidance::{self, tasks};
 use crate::health::availability::{self, Availability};
 use crate::inbox::list::InboxView;
 use crate::inbox::ranking::{Waiting, Wake};
 use crate::memory::follow_ups;
-use crate::settings::ConfigFile;
 
 /// How long the check waits for the platforms, which are all asked at once.
 const CHECK_TIME: Duration = Duration::from_secs(25);
@@ -23,7 +24,7 @@ const CHECK_TIME: Duration = Duration::from_secs(25);
 const ROUNDS: usize = 6;
 
 /// A reason to start a session.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub(crate) enum Need {
     /// Inbox items whose time to start a session has come.
@@ -59,14 +60,14 @@ pub(crate) enum Need {
 }
 
 /// Strangers' comments on our forum posts that are no reason to start a session yet.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Gathering {
     pub(crate) count: usize,
     /// When they become one, unless another engage run begins first.
     pub(crate) until: Time,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Needs {
     pub(crate) reasons: Vec<Need>,
     /// Set if any comments are being gathered.
@@ -79,7 +80,7 @@ pub(crate) struct Needs {
 
 /// The platforms whose news could not be fetched, or not all of it.
 #[derive(Default)]
-pub(super) struct Asked {
+struct Asked {
     /// Why some could not be asked.
     unchecked: BTreeMap<PlatformId, String>,
     /// The platforms that answered, but have more in the inbox than the check could read.
@@ -87,7 +88,7 @@ pub(super) struct Asked {
 }
 
 /// Fetches each platform's new inbox items. It leaves a tenth of each read budget for the session.
-pub(super) async fn ask_platforms(ctx: &Ctx) -> Result<Asked> {
+async fn ask_platforms(ctx: &Ctx) -> Result<Asked> {
     let (platforms, inbox) = (ctx.platforms.within(CHECK_TIME).all(), InboxView::new(&ctx.platforms));
     let checks = platforms.iter().map(|platform| async move {
         // This process may have only just started, and its outbox job not yet run.
@@ -139,14 +140,11 @@ async fn was_cut_short(inbox: InboxView<'_>, platform: &PlatformHandle, failure:
 }
 
 impl Needs {
-    /// Works out the needs from the store and from what asking the platforms gave. `last_run` is when the
-    /// latest engage run began.
-    pub(super) async fn of(
-        ctx: &Ctx,
-        asked: Asked,
-        last_run: Option<Time>,
-        settings: &ConfigFile,
-    ) -> Result<Self> {
+    /// Works out the needs from the store. If it `asks_platforms`, their news is fetched first.
+    pub(super) async fn of(ctx: &Ctx, asks_platforms: bool) -> Result<Self> {
+        let asked = if asks_platforms { ask_platforms(ctx).await? } else { Asked::default() };
+        let (settings, last_run) =
+            (&ctx.app().settings.file, ctx.state.read(Rotation::load).await?.engaged_at);
         let (inbox, now, mut reasons) = (InboxView::new(&ctx.platforms), ctx.state.now(), Vec::new());
         // A last run that is dated in the future came from a wrong clock, so it delays nothing.
         let after_last_run = |wait| last_run.filter(|run| *run <= now).map_or(now, |run| later(run, wait));
@@ -178,21 +176,7 @@ impl Needs {
             reasons.extend((count > 0).then(|| Need::Outbox { platform: platform.id().clone(), count }));
         }
         let rehearses = ctx.call.rehearses();
-        let due = ctx.state.read(move |tx| {
-            let mut count = 0;
-            for open in follow_ups::open(tx)?.iter().filter(|open| open.is_due(tx.now())) {
-                count += usize::from(!open.shown_in.counts(tx, rehearses)?);
-            }
-            Ok((
-                count,
-                tasks::wanting_a_run(tx, rehearses)?.len(),
-                guidance::untold_answers(tx, rehearses)?.len(),
-            ))
-        });
-        let (follow_ups, tasks, answers) = due.await?;
-        reasons.extend((follow_ups > 0).then_some(Need::FollowUps { count: follow_ups }));
-        reasons.extend((tasks > 0).then_some(Need::Tasks { count: tasks }));
-        reasons.extend((answers > 0).then_some(Need::Answers { count: answers }));
+        reasons.extend(ctx.state.read(move |tx| things_to_do(tx, rehearses)).await?);
 
         let browse_after = settings.sessions.browse_after;
         let browse_at = (!browse_after.is_zero()).then(|| after_last_run(browse_after));
@@ -201,6 +185,20 @@ impl Needs {
             .then_some(Gathering { count: gathered, until: gather_until });
         Ok(Self { reasons, gathering, unchecked: asked.unchecked, browse_at })
     }
+}
+
+/// The reasons that concern no platform: due follow-ups, and the operator's tasks and answers.
+fn things_to_do(tx: &Tx, rehearses: bool) -> Result<Vec<Need>> {
+    let mut follow_ups = 0;
+    for open in follow_ups::open(tx)?.iter().filter(|open| open.is_due(tx.now())) {
+        follow_ups += usize::from(!open.shown_in.counts(tx, rehearses)?);
+    }
+    let tasks = tasks::wanting_a_run(tx, rehearses)?.len();
+    let answers = guidance::untold_answers(tx, rehearses)?.len();
+    let mut reasons = Vec::from_iter((follow_ups > 0).then_some(Need::FollowUps { count: follow_ups }));
+    reasons.extend((tasks > 0).then_some(Need::Tasks { count: tasks }));
+    reasons.extend((answers > 0).then_some(Need::Answers { count: answers }));
+    Ok(reasons)
 }
 
 /// When the part of an inbox that the check did not reach starts a session. Items that still lack an author are

@@ -10,7 +10,7 @@ use moltkeeper_actors::{Ctx, Durability, Mode, Result, State, Tx};
 use moltkeeper_platforms::later;
 use serde::{Deserialize, Serialize};
 
-use super::{Need, Needs, ROTATION, Rotation, Turn, needs, obstacles};
+use super::{Need, Needs, ROTATION, Rotation, Turn, obstacles};
 use crate::app::WithApp;
 use crate::budget::{Hold, Runner, backoff, spending};
 use crate::guidance::tasks;
@@ -61,8 +61,7 @@ pub(super) enum When {
 impl Start {
     /// What speaks for and against a run, which is of type E if it `engages`.
     pub(super) async fn consider(ctx: &Ctx, runner: Runner, engages: bool, when: When) -> Result<Self> {
-        let settings = &ctx.app().settings.file;
-        let budget = settings.budget;
+        let budget = ctx.app().settings.file.budget;
         let held = ctx.state.read(move |tx| Hold::on(tx, &budget, runner, engages)).await?;
         let paused = total_pause(&ctx.state, &ctx.platforms).await?.filter(|_| engages);
         let mut start = Self { held, paused, ..Self::default() };
@@ -70,7 +69,7 @@ impl Start {
             && engages
             && !start.is_idle()
         {
-            let needs = start.needs.insert(needs(ctx, settings, asks_platforms).await?);
+            let needs = start.needs.insert(Needs::of(ctx, asks_platforms).await?);
             // With nowhere to write, not even a browse is worth a model.
             if let Some(blocked) = obstacles(ctx, runner).await? {
                 needs.reasons.retain(|need| matches!(need, Need::Challenge { .. }));
