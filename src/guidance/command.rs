@@ -1,11 +1,11 @@
 //! `moltkeeper note`.
 
 use clap::Subcommand;
-use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Result};
+use moltkeeper_actors::{Answer, Ctx, Result};
 use moltkeeper_platforms::Zone;
 use serde::{Deserialize, Serialize};
 
-use super::{Listing, MAX_CHARS, Question, typed_words};
+use super::{Listing, MAX_CHARS, Question, typed_text};
 use crate::guidance;
 use crate::render::View;
 use crate::render::words::counted;
@@ -67,11 +67,7 @@ pub(crate) async fn run(
         command.unwrap_or(if text.is_empty() { NoteCommand::List } else { NoteCommand::Add { text } });
     let vault = ctx.vault.clone();
     let done = ctx.state.write(move |tx| {
-        let words = |text: Vec<String>| {
-            typed_words(&vault, "text", Some(text.join(" ")))?.ok_or_else(|| {
-                Failure::new(FailureKind::BadArgument, "no words were given, so nothing was kept")
-            })
-        };
+        let words = |text: Vec<String>| typed_text(&vault, &text, MAX_CHARS);
         Ok(match command {
             NoteCommand::List => NoteResult::Listing(guidance::read_listing(tx)?),
             NoteCommand::Add { text } => NoteResult::Added { number: guidance::add_note(tx, words(text)?)? },
@@ -98,19 +94,12 @@ impl NoteResult {
             Self::Listing(Listing { notes, questions, answered }) => {
                 let mut lines = Vec::from_iter(notes.is_empty().then(|| "There are no notes.".to_owned()));
                 lines.extend(notes.iter().map(|note| format!("Note {}: {}", note.number, note.text)));
-                lines.extend(questions.iter().chain(answered).map(
-                    |Question { number, session, created_at, text, answer, .. }| {
-                        let answer = answer
-                            .as_ref()
-                            .map(|answer| format!("\n  Your answer: {answer}"))
-                            .unwrap_or_default();
-                        format!(
-                            "Question {number}, from session {session} at {}: {}{answer}",
-                            zone.minute(*created_at),
-                            text.line(MAX_CHARS)
-                        )
-                    },
-                ));
+                for Question { number, session, created_at, text, answer } in questions.iter().chain(answered)
+                {
+                    let (at, text) = (zone.minute(*created_at), text.line(MAX_CHARS));
+                    lines.push(format!("Question {number}, from session {session} at {at}: {text}"));
+                    lines.extend(answer.as_ref().map(|answer| format!("  Your answer: {answer}")));
+                }
                 lines.join("\n")
             }
             Self::Added { number } => format!("Kept as note {number}. Every briefing shows it as yours."),

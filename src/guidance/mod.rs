@@ -202,6 +202,12 @@ pub(crate) fn typed_words(vault: &Vault, argument: &str, typed: Option<String>) 
     typed_line(vault, argument, &typed.unwrap_or_default(), MAX_CHARS)
 }
 
+/// As [`typed_line`], for the words of a command's `text`, which must not be blank.
+pub(crate) fn typed_text(vault: &Vault, words: &[String], max_chars: usize) -> Result<String> {
+    typed_line(vault, "text", &words.join(" "), max_chars)?
+        .ok_or_else(|| Failure::new(FailureKind::BadArgument, "no words were given, so nothing was kept"))
+}
+
 /// As [`typed_words`], for a text of up to `max_chars`.
 pub(crate) fn typed_line(
     vault: &Vault,

@@ -9,7 +9,7 @@ use super::rotation::{self, Impediments};
 use crate::app::{OwnerKind, WithApp};
 use crate::budget::Runner;
 use crate::guidance::tasks::{self, MAX_CHARS, Outcome, Task, TaskStatus};
-use crate::guidance::typed_line;
+use crate::guidance::typed_text;
 use crate::render::View;
 use crate::render::words::counted;
 use crate::support::typed_time::TypedTime;
@@ -74,15 +74,13 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, arguments: Arguments) -> Result<
         Arguments { text, .. } if text.is_empty() => {
             TellResult::Listing { tasks: tasks::listing(&ctx.state).await? }
         }
-        Arguments { text, at, .. } => TellResult::Added(add(ctx, text.join(" "), at).await?),
+        Arguments { text, at, .. } => TellResult::Added(add(ctx, &text, at).await?),
     };
     view.answer(result.text(view.zone()), &result)
 }
 
-async fn add(ctx: &Ctx, text: String, at: Option<TypedTime>) -> Result<Added> {
-    let text = typed_line(&ctx.vault, "text", &text, MAX_CHARS)?;
-    let text = text
-        .ok_or_else(|| Failure::new(FailureKind::BadArgument, "no words were given, so nothing was kept"))?;
+async fn add(ctx: &Ctx, words: &[String], at: Option<TypedTime>) -> Result<Added> {
+    let text = typed_text(&ctx.vault, words, MAX_CHARS)?;
     if reads_as_a_command(&text) {
         let cause = "that reads as a command, so nothing was kept. Give the task's own words; `moltkeeper tell` alone \
                      lists the tasks, and `moltkeeper tell --withdraw N` ends one";
