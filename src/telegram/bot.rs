@@ -8,7 +8,7 @@ use std::time::Duration;
 use moltkeeper_actors::DAY;
 use moltkeeper_platforms::{BaseUrl, Http, Method, Multipart, Request, Response, Time};
 use secrecy::{ExposeSecret, SecretString};
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use url::Url;
@@ -79,11 +79,6 @@ struct Parameters {
     retry_after: Option<u64>,
 }
 
-#[derive(Deserialize)]
-struct Sent {
-    message_id: u64,
-}
-
 impl Bot {
     /// The bot with `token`, at Telegram unless there is a `base_url`. Makes no request.
     pub(crate) fn new(http: Http, base_url: Option<&BaseUrl>, token: &SecretString) -> Self {
@@ -97,13 +92,10 @@ impl Bot {
 
     /// Checks the token, and returns the bot's user name, without an `@`.
     pub(crate) async fn name(&self) -> Result<String, Fault> {
-        #[derive(Deserialize)]
-        struct Me {
-            username: String,
-        }
-        let Me { mut username } = self.ask("getMe", json!({})).await?;
-        username.retain(|letter| letter.is_ascii_alphanumeric() || letter == '_');
-        Ok(username)
+        let me = self.ask("getMe", json!({})).await?;
+        let mut name = me["username"].as_str().ok_or(Fault::Outage)?.to_owned();
+        name.retain(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+        Ok(name)
     }
 
     /// Checks that the bot may write to `chat`, and leaves no message there.
@@ -138,7 +130,7 @@ impl Bot {
         if let Some(id) = message.reply_to {
             body["reply_parameters"] = json!({"message_id": id, "allow_sending_without_reply": true});
         }
-        self.ask("sendMessage", body).await.map(|sent: Sent| sent.message_id)
+        number_of(&self.ask("sendMessage", body).await?)
     }
 
     /// Sends `picture` without a sound. Telegram refuses a photo that is very large or narrow, so such a one
@@ -158,7 +150,7 @@ impl Bot {
             .text("disable_notification", "true")
             .file(field, &name, &picture.media_type, picture.bytes.clone());
         let response = send(self.request(method)?.multipart(form).timeout(UPLOAD_TIME)).await?;
-        result_of(&response).map(|sent: Sent| sent.message_id)
+        number_of(&result_of(&response)?)
     }
 
     pub(crate) async fn remove_buttons(&self, chat: i64, message: u64) -> Result<(), Fault> {
@@ -180,10 +172,10 @@ impl Bot {
     }
 
     async fn tell(&self, method: &str, body: Value) -> Result<(), Fault> {
-        self.ask(method, body).await.map(|_: IgnoredAny| ())
+        self.ask(method, body).await.map(drop)
     }
 
-    async fn ask<T: DeserializeOwned>(&self, method: &str, body: Value) -> Result<T, Fault> {
+    async fn ask(&self, method: &str, body: Value) -> Result<Value, Fault> {
         result_of(&send(self.request(method)?.json(&body)).await?)
     }
 
@@ -200,6 +192,10 @@ async fn send(request: Request) -> Result<Response, Fault> {
         tracing::debug!(kind = error.kind.label(), "no answer from Telegram");
         Fault::Outage
     })
+}
+
+fn number_of(message: &Value) -> Result<u64, Fault> {
+    message["message_id"].as_u64().ok_or(Fault::Outage)
 }
 
 fn result_of<T: DeserializeOwned>(response: &Response) -> Result<T, Fault> {
