@@ -16,7 +16,6 @@ use moltkeeper_actors::records::sessions::{self, Ending, SessionType};
 use moltkeeper_actors::{
     Ctx, Erasure, Failure, FailureKind, Feature, Orchestrator, Platforms, Result, Scope, State, Tx,
 };
-use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::schedule::run_when_needed;
@@ -94,7 +93,7 @@ async fn run(system: &Orchestrator, order: Order) -> Result<(Start, Option<RunOu
 
     let tools = Tools::new(system, &ctx, number, progress);
     let conversation = Conversation::new(prompt, tools.offered(ctx.app()));
-    let session = Session::new(model, tools, conversation, Instant::now(), timeout);
+    let session = Session::new(model, tools, conversation, timeout);
     let stopped = tokio::select! {
         held = session.hold() => held.err().map(Stopped::NoAnswer),
         () = tokio::time::sleep(timeout) => Some(Stopped::Timeout),

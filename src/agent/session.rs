@@ -51,18 +51,12 @@ enum Headway {
 }
 
 impl Session {
-    pub(super) fn new(
-        model: Model,
-        tools: Tools,
-        conversation: Conversation,
-        start: Instant,
-        limit: Duration,
-    ) -> Self {
+    pub(super) fn new(model: Model, tools: Tools, conversation: Conversation, limit: Duration) -> Self {
         Self {
             model,
             tools,
             conversation,
-            late_at: start + limit.min(24 * 60 * MINUTE) * 4 / 5,
+            late_at: Instant::now() + limit.min(24 * 60 * MINUTE) * 4 / 5,
             answer_limit: FIRST_ANSWER_LIMIT,
             owes_reminder: true,
             has_called: false,

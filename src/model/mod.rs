@@ -139,14 +139,19 @@ impl Model {
     }
 
     fn request(&self, conversation: &Conversation, longest: u64) -> Request {
-        let request = self.http.request(Method::POST, self.url.clone()).timeout(self.settings.timeout);
-        let model = self.settings.model.trim();
-        match self.settings.api {
-            Api::Anthropic => (self.key.iter())
-                .fold(request, |request, key| request.secret_header("x-api-key", key))
+        let AgentSettings { api, model, timeout, .. } = &self.settings;
+        let request = self.http.request(Method::POST, self.url.clone()).timeout(*timeout);
+        let request = match (api, &self.key) {
+            (_, None) => request,
+            (Api::Anthropic, Some(key)) => request.secret_header("x-api-key", key),
+            (Api::OpenAi, Some(key)) => request.bearer(key),
+        };
+        let model = model.trim();
+        match api {
+            Api::Anthropic => request
                 .header("anthropic-version", anthropic::VERSION)
                 .json(&anthropic::request(model, conversation, longest)),
-            Api::OpenAi => (self.key.iter()).fold(request, Request::bearer).json(&chat_completions::request(
+            Api::OpenAi => request.json(&chat_completions::request(
                 &self.url,
                 model,
                 conversation,
