@@ -25,7 +25,7 @@ pub(crate) enum Runner {
 }
 
 /// Why no run may start now.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub(crate) enum Hold {
     /// Another run is at work.

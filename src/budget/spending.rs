@@ -19,7 +19,7 @@ const DAYS_KEPT: usize = 400;
 pub(crate) const SHORTEST_ANSWER: u64 = 500;
 
 /// A number of tokens, by how they are billed.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Tokens {
     /// Input that Anthropic's cache had no part in.

@@ -63,7 +63,7 @@ pub(crate) struct Task {
     pub(crate) outcome: Option<Outcome>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum TaskStatus {
     /// Its time has not come, and the agent knows nothing of it.

@@ -11,7 +11,7 @@ use serde::Serialize;
 const SESSION_LENGTH: TimeDelta = TimeDelta::hours(1);
 
 /// What can be done on a platform.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(PartialEq, Serialize)]
 #[serde(tag = "availability", content = "obstacle", rename_all = "snake_case")]
 pub(crate) enum Availability {
     Ready,
@@ -22,7 +22,7 @@ pub(crate) enum Availability {
 }
 
 /// Why a platform is not ready.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub(crate) enum Obstacle {
     Defunct { reason: String },

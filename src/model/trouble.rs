@@ -48,7 +48,7 @@ pub(crate) enum Fault {
     OnlyWords,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Trouble {
     pub(crate) fault: Fault,
     /// What the server said, between markers, or how the connection failed.
