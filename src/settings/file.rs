@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use moltkeeper_actors::checks::redact_known_formats;
 use moltkeeper_actors::{CircuitPolicy, DAY, LimitOverrides, Mode, SecretsPolicy};
-use moltkeeper_platforms::{Audience, BaseUrl, Declaration, PlatformId, Zone, strip_invisible};
+use moltkeeper_platforms::{Audience, BaseUrl, Declaration, PlatformId, Zone};
 use serde::de::{DeserializeOwned, Error as _, IntoDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -20,14 +19,13 @@ use super::hosts::AllowedHost;
 use super::rotation::Pattern;
 use super::server::ServerSettings;
 use super::telegram::TelegramSettings;
+use super::toml_text::{self, Mistake};
 use crate::Error;
 use crate::support::text_file;
 
 /// The highest allowed `max_failed_challenges`. Moltbook suspends an account at ten failed challenges, and
 /// counts some failures that we cannot see.
 const MOST_FAILED_CHALLENGES: u32 = 8;
-const KEYS_BEFORE_ANY_TABLE: [&str; 6] =
-    ["mode", "timezone", "rotation", "toolsets", "interests", "blocked_authors"];
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -174,42 +172,14 @@ impl ConfigFile {
     /// The file at `path`, or the defaults if there is none.
     pub(super) fn load(path: &Path) -> Result<Self, Error> {
         let text = text_file::read(path, Self::MAX_BYTES)?.unwrap_or_default();
-        // toml's own message would quote the line, and a mistaken line may hold a key.
-        let explain = |key: String, error: &toml::de::Error| {
-            let start = error.span().map_or(0, |span| span.start);
-            let line = text.bytes().take(start).filter(|byte| *byte == b'\n').count() + 1;
-            let problem = redact_known_formats(&strip_invisible(&format!("{key}{}", error.message())));
+        toml_text::parse(&text).map_err(|Mistake { line, problem }| {
             Error::Settings(format!("{}, line {line}: {problem}", path.display()))
-        };
-        let parser = toml::Deserializer::parse(&text).map_err(|error| match fence_line(&text) {
-            Some(line) => Error::Settings(format!(
-                "{}, line {line}: this is a Markdown code fence, which was pasted with the settings. \
-                     Delete it, the closing fence and any text outside the two",
-                path.display()
-            )),
-            None => explain(culprit(&text, &error), &error),
-        })?;
-        serde_path_to_error::deserialize(parser).map_err(|error| {
-            let path = error.path().to_string();
-            let advice = match path
-                .rsplit_once('.')
-                .filter(|_| error.inner().message().starts_with("unknown field"))
-            {
-                // A line that is added at the end of the file lands in its last table.
-                Some((_, key)) if KEYS_BEFORE_ANY_TABLE.contains(&key) => {
-                    format!(
-                        "move `{key}` to the top of the file, before any [table]. As it is, it is read as "
-                    )
-                }
-                _ => String::new(),
-            };
-            explain(format!("{advice}`{path}`: "), error.inner())
         })
     }
 
     /// Says why `text` would not load, if it would not.
     pub(crate) fn vet(text: &str) -> Result<(), String> {
-        let file: Self = toml::from_str(text).map_err(|error| redact_known_formats(error.message()))?;
+        let file: Self = toml_text::parse(text).map_err(|mistake| mistake.problem)?;
         file.check().map_err(|error| error.to_string())
     }
 
@@ -294,29 +264,6 @@ impl ConfigFile {
         }
         Ok(())
     }
-}
-
-/// The number of the first line that opens or closes a Markdown code block.
-fn fence_line(text: &str) -> Option<usize> {
-    let is_fence = |line: &str| ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence));
-    text.lines().position(is_fence).map(|index| index + 1)
-}
-
-/// Names what a syntax error points at, if that is a key which is there twice, or a character that only looks like
-/// plain text, as a pasted no-break space or curly quote does.
-fn culprit(text: &str, error: &toml::de::Error) -> String {
-    if let Some(key) =
-        error.span().and_then(|span| text.get(span)).filter(|_| error.message() == "duplicate key")
-    {
-        return format!("`{key}` is there twice, so merge the two: ");
-    }
-    let found = error.span().and_then(|span| text.get(span.start..)?.chars().next());
-    found.filter(|found| !found.is_ascii()).map_or_else(String::new, |found| {
-        format!(
-            "retype the character U+{:04X}, which TOML allows only inside plain quotes: ",
-            u32::from(found)
-        )
-    })
 }
 
 /// Parses `text` as a variant of the enum `T`. Case is ignored, and a space or an underscore counts as a

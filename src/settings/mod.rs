@@ -21,6 +21,7 @@ pub(crate) mod server;
 mod specs;
 pub(crate) mod telegram;
 pub(crate) mod token;
+mod toml_text;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
