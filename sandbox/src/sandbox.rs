@@ -104,11 +104,13 @@ impl Builder {
 
     /// Opens the ports. They are served by a thread of the sandbox's own, so a caller may block.
     pub async fn start(self) -> Result<Sandbox, Error> {
+        // The body of an `async fn` is compiled in each crate that awaits it, so this one has none to speak of.
+        self.open()
+    }
+
+    fn open(self) -> Result<Sandbox, Error> {
         let now = (self.clock)();
-        let saved = match &self.state_file {
-            Some(path) => World::load(path).await?,
-            None => None,
-        };
+        let saved = self.state_file.as_deref().map(World::load).transpose()?.flatten();
         let mut world = saved.unwrap_or_else(|| {
             let mut world = World::new(self.seed, now);
             if self.population {

@@ -60,9 +60,9 @@ impl World {
     }
 
     /// `None` if the file does not exist yet.
-    pub(crate) async fn load(path: &Path) -> Result<Option<Self>, Error> {
+    pub(crate) fn load(path: &Path) -> Result<Option<Self>, Error> {
         let failed = |source| Error::StateFile { path: path.to_owned(), source };
-        match tokio::fs::read(path).await {
+        match std::fs::read(path) {
             Ok(bytes) => serde_json::from_slice(&bytes).map_err(|error| failed(error.into())),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(error) => Err(failed(error)),
