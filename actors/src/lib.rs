@@ -4,7 +4,7 @@
 //! It knows no inbox, history or rule of conduct. Those are features, which it reaches through [`Feature`].
 //!
 //! Each module may use only the modules to its left in this order:
-//! `failure < rules < store < records < journal < handles < delivery < catalogue < runtime`.
+//! `failure < tasks < rules < store < records < journal < handles < delivery < catalogue < runtime`.
 //!
 //! This crate is an internal part of `moltkeeper`, which re-exports what programs may rely on.
 
@@ -17,6 +17,7 @@ pub mod records;
 mod rules;
 mod runtime;
 mod store;
+pub mod tasks;
 
 pub use catalogue::{
     Answer, Catalogue, Effect, Form, Hints, JsonObject, MAX_RESULT_CHARS, NoArguments, OfferedTool, Reply,

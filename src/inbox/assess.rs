@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use futures::future::join_all;
 use moltkeeper_actors::checks::Sketch;
+use moltkeeper_actors::tasks::join_all;
 use moltkeeper_actors::{PlatformHandle, Result, Table, Tx};
 use moltkeeper_platforms::{Account, Directness, ItemId, Locator, Name, PlatformId, Shape, Untrusted};
 

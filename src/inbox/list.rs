@@ -1,6 +1,6 @@
 //! One inbox over all platforms: reading it, paging through it and counting it.
 
-use futures::future::join_all;
+use moltkeeper_actors::tasks::join_all;
 use moltkeeper_actors::{CallInfo, Failure, PlatformHandle, Platforms, Result, State};
 use moltkeeper_platforms::PlatformId;
 use serde::Serialize;

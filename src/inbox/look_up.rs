@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use futures::future::join_all;
+use moltkeeper_actors::tasks::join_all;
 use moltkeeper_actors::{PlatformHandle, Result, Tx};
 use moltkeeper_platforms::{
     Account, ErrorKind, Item, ItemId, Locator, Name, PlatformId, Replies, Visibility,

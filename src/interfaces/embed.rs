@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use moltkeeper_actors::records::sessions::SessionHolder;
+use moltkeeper_actors::tasks;
 use moltkeeper_actors::{Client, Failure, FailureKind, Form, JsonObject, Reply};
 use moltkeeper_platforms::{Action, Clock, Platform, PlatformId};
 use serde::Serialize;
@@ -218,7 +219,7 @@ impl Moltkeeper {
             Ok(())
         });
         guarded.await.map_err(Error::owner)?;
-        tokio::spawn(http::serve(owner, listener, address, token, owner.closing()));
+        tasks::spawn(http::serve(owner, listener, address, token, owner.closing()));
         Ok(())
     }
 

@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use chrono::TimeDelta;
-use futures::future::join_all;
 use moltkeeper_actors::journal::{self, Entry, Stage, votes};
 use moltkeeper_actors::records::clock;
+use moltkeeper_actors::tasks::join_all;
 use moltkeeper_actors::{BackgroundJob, Circuit, Ctx, Durability, PlatformHandle, Result, Tx};
 use moltkeeper_platforms::{Action, Counts, ErrorKind, Item, ItemId, Locator, PlatformId, Shape, Time};
 

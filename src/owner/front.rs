@@ -6,6 +6,7 @@ use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use moltkeeper_actors::records::sessions::SessionHolder;
+use moltkeeper_actors::tasks;
 use moltkeeper_actors::{Catalogue, Form, JsonObject, OfferedTool, Reply};
 use tokio::sync::{Mutex, mpsc};
 use tokio_util::sync::CancellationToken;
@@ -175,7 +176,7 @@ impl Front {
         }
         let (reader, writer) = launch::connect(&self.settings, &self.introduction).await?;
         let waiting = Arc::new(Waiting::new(Some(HashMap::new())));
-        let listener = AbortOnDropHandle::new(tokio::spawn(listen(reader, waiting.clone())));
+        let listener = AbortOnDropHandle::new(tasks::spawn(listen(reader, waiting.clone())));
         Ok(slot.insert(Arc::new(Connection { writer, waiting, _listener: listener })).clone())
     }
 }

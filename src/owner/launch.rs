@@ -5,6 +5,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use moltkeeper_actors::StoreFolder;
+use moltkeeper_actors::tasks;
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -117,7 +118,7 @@ async fn spawn(settings: &Settings) -> Result<bool, Error> {
     if let Some(output) = child.stdout.take() {
         drop(BufReader::new(output).read_line(&mut line).await);
     }
-    tokio::spawn(async move { child.wait().await });
+    tasks::spawn(async move { child.wait().await });
     match serde_json::from_str(&line) {
         Ok(Startup::Ready) => Ok(true),
         Ok(Startup::Taken) => Ok(false),

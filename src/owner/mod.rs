@@ -16,6 +16,7 @@ mod protocol;
 use std::sync::{Arc, Weak};
 
 use moltkeeper_actors::records::sessions::Ending;
+use moltkeeper_actors::tasks;
 use moltkeeper_actors::{
     Catalogue, Ctx, Feature, Features, Orchestrator, PanicHook, Policy, Scope, Setup, StoreFolder,
 };
@@ -171,7 +172,7 @@ impl Owner {
             tasks: TaskTracker::new(),
         });
         let (running, signal) = (sandbox.clone(), closed.clone().drop_guard());
-        tokio::spawn(async move {
+        tasks::spawn(async move {
             server.run(socket, lock).await;
             drop((running, signal));
         });

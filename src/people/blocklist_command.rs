@@ -1,7 +1,7 @@
 //! `moltkeeper blocklist`.
 
 use clap::Subcommand;
-use futures::future::join_all;
+use moltkeeper_actors::tasks::join_all;
 use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Result, Tx};
 use moltkeeper_platforms::{ItemId, Name, PlatformId, Shape, Time, Untrusted, Zone};
 use serde::{Deserialize, Serialize};

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use futures::future::join_all;
+use moltkeeper_actors::tasks::join_all;
 use moltkeeper_actors::{Failure, PlatformHandle, Result, Tx};
 use moltkeeper_platforms::{FeedQuery, Item, Name, PlatformId, Sort};
 use schemars::JsonSchema;

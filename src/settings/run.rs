@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use moltkeeper_actors::records::sessions::{Run, SessionType};
+use moltkeeper_actors::tasks;
 use tokio::io::AsyncWriteExt;
 use tokio::net::UnixListener;
 use tokio_util::task::AbortOnDropHandle;
@@ -38,7 +39,7 @@ impl ReachableRun {
         let answer = serde_json::to_vec(&variables).map_err(Error::owner)?;
         let socket = socket_folder()?.join(mark.socket_name());
         let listener = UnixListener::bind(&socket).map_err(Error::at(&socket))?;
-        let answering = tokio::spawn(async move {
+        let answering = tasks::spawn(async move {
             while let Ok((mut descendant, _)) = listener.accept().await {
                 drop(tokio::time::timeout(ANSWER_TIME, descendant.write_all(&answer)).await);
             }

@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use moltkeeper_actors::records::account::Problem;
+use moltkeeper_actors::tasks::join_all;
 use moltkeeper_actors::{Ctx, Result, Table, Tx};
 use moltkeeper_platforms::{Http, Method, PlatformId, Time, later};
 use serde::{Deserialize, Serialize};
@@ -54,7 +55,7 @@ pub(crate) async fn deliver_due(ctx: Ctx, webhook: Webhook) -> Result<Option<Tim
     let Verdict { needs_a_person, cautions, .. } = Verdict::reach(&ctx).await?;
     let due = ctx.state.write(|tx| note_events(tx, needs_a_person, cautions)).await?;
     let deliveries = due.into_iter().map(|alert| deliver(&ctx, &webhook, alert));
-    futures::future::join_all(deliveries).await.into_iter().collect::<Result<()>>()?;
+    join_all(deliveries).await.into_iter().collect::<Result<()>>()?;
     ctx.state.read(|tx| Ok(all(tx)?.iter().filter_map(|alert| alert.send_at).min())).await
 }
 

@@ -1,7 +1,7 @@
 //! `moltkeeper doctor`: checks the settings, and tries each platform's address and login, and the model.
 
-use futures::future::join_all;
 use moltkeeper_actors::records::account::Problem;
+use moltkeeper_actors::tasks::join_all;
 use moltkeeper_actors::{Answer, Circuit, Ctx, Failure, FailureKind, Mode, PlatformHandle, Result};
 use moltkeeper_platforms::{Action, ErrorKind, Mastodon, Name, PlatformId, Shape};
 use serde::{Serialize, Serializer};

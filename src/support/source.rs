@@ -6,6 +6,7 @@ use std::fmt::Display;
 use std::path::Path;
 
 use chrono::DateTime;
+use moltkeeper_actors::tasks;
 use moltkeeper_actors::{Failure, FailureKind, Result};
 use moltkeeper_platforms::{Name, Time};
 use serde::de::Error as _;
@@ -186,8 +187,8 @@ impl<'de> Deserialize<'de> for Count {
 pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let crashed = |_| Failure::new(FailureKind::Internal, "the work crashed; the owner's log says where");
-    tokio::task::spawn_blocking(work).await.map_err(crashed)?
+    let crashed = || Failure::new(FailureKind::Internal, "the work crashed; the owner's log says where");
+    tasks::blocking(work).await.ok_or_else(crashed)?
 }
 
 /// The failure of a file that cannot be used.

@@ -37,7 +37,7 @@ pub use platforms::Platforms;
 pub use preparation::Preparation;
 pub use snapshot::Snapshot;
 pub use state::State;
-pub(crate) use state::{AnyValue, StateMessage};
+pub(crate) use state::StateMessage;
 pub use vault::Vault;
 
 /// The handles that all calls of one system share.

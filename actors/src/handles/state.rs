@@ -1,16 +1,17 @@
 //! The handle on the state actor.
 
-use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use moltkeeper_platforms::{Clock, Time, Zone};
 use ractor::ActorRef;
 use tokio::sync::{Mutex, oneshot, watch};
 
 use super::{Features, Panics};
 use crate::store::{Durability, Store, StoreCopy, Tx};
+use crate::tasks::{AnyValue, hidden, revealed};
 use crate::{Failure, FailureKind, Result};
 
 /// One batch, which is given the store or the reason why it cannot be opened. An error means that
@@ -19,7 +20,6 @@ type Batch = Box<dyn FnOnce(Result<&Store>) -> Result<()> + Send>;
 
 /// Work and its value with their types erased, so that the code that runs batches is compiled once.
 type Work = Box<dyn FnOnce(&mut Tx) -> Result<AnyValue> + Send>;
-pub(crate) type AnyValue = Box<dyn Any + Send>;
 
 pub(crate) enum StateMessage {
     Batch(Batch),
@@ -68,23 +68,23 @@ impl State {
     }
 
     /// Reads a consistent view.
-    pub async fn read<T: Send + 'static>(
+    pub fn read<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Tx) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        self.write(|tx| work(tx)).await
+    ) -> BoxFuture<'_, Result<T>> {
+        self.value_of(Box::new(|tx| hidden(work(tx))))
     }
 
     /// Applies all of `work`'s changes or, if it fails, none. They are flushed before this returns.
-    pub async fn write<T: Send + 'static>(
+    pub fn write<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let value = self.ask(Box::new(|tx| Ok(Box::new(work(tx)?)))).await?;
-        match value.downcast() {
-            Ok(value) => Ok(*value),
-            Err(_) => Err(no_answer()),
-        }
+    ) -> BoxFuture<'_, Result<T>> {
+        self.value_of(Box::new(|tx| hidden(work(tx))))
+    }
+
+    fn value_of<T: 'static>(&self, work: Work) -> BoxFuture<'_, Result<T>> {
+        Box::pin(async { revealed(self.ask(work).await) })
     }
 
     async fn ask(&self, work: Work) -> Result<AnyValue> {
@@ -116,7 +116,7 @@ impl State {
     ///
     /// Inside `work`, `Tx::now` is the time of this call, however long the work stays in the queue.
     pub fn note(&self, durability: Durability, work: impl FnOnce(&mut Tx) -> Result<()> + Send + 'static) {
-        let work: Work = Box::new(|tx| work(tx).map(|()| Box::new(()) as AnyValue));
+        let work: Work = Box::new(|tx| hidden(work(tx)));
         self.send(Some(self.clock.now()), durability, work, Box::new(log_failure));
     }
 

@@ -22,10 +22,11 @@ use super::state::{StateActor, StoreState};
 use super::supervisor::{Child, Order, Role, Supervisor, Tree};
 use crate::catalogue::{Answer, exit, not_data, to_data};
 use crate::handles::platform::{CALLS_PER_PLATFORM, Message, PlatformClient};
-use crate::handles::{AnyValue, Origin, Panics, PlatformAddress, Shared};
+use crate::handles::{Origin, Panics, PlatformAddress, Shared};
 use crate::journal::change::{Change, announce};
 use crate::journal::{self, ledger};
 use crate::records::sessions::{self, Ending, SessionHolder};
+use crate::tasks::{self, AnyValue, hidden, revealed};
 use crate::{
     BackgroundJob, Caller, Catalogue, Ctx, Failure, FailureKind, Features, Form, ImageFiles, JsonObject,
     PanicHook, PlatformSetup, Policy, Reply, Result, Scope, State, StoreFolder, Vault, delivery,
@@ -115,7 +116,12 @@ fn not_started(error: impl std::fmt::Display) -> Failure {
 
 impl Orchestrator {
     /// Opens the store and starts every actor.
-    pub async fn start(setup: Setup) -> Result<Self> {
+    pub fn start(setup: Setup) -> BoxFuture<'static, Result<Self>> {
+        // An `async fn` is compiled in the crate that awaits it, and this one reaches the whole engine.
+        Box::pin(Self::start_actors(setup))
+    }
+
+    async fn start_actors(setup: Setup) -> Result<Self> {
         let Setup {
             store,
             images,
@@ -200,7 +206,7 @@ impl Orchestrator {
         stop_on_failure.disarm();
         let stopped = CancellationToken::new();
         let signal = stopped.clone().drop_guard();
-        tokio::spawn(ended.map(move |_| drop(signal)));
+        tasks::spawn(ended.map(move |_| drop(signal)));
         Ok(Self(Arc::new(System { shared, supervisor, gateway, connected, slots, stopped, store_failed })))
     }
 
@@ -234,17 +240,20 @@ impl Orchestrator {
     }
 
     /// As [`command`](Self::command), for a value that stays in this process. Nothing is redacted.
-    pub async fn operate<T, F>(&self, scope: Scope, work: impl FnOnce(Ctx) -> F + Send + 'static) -> Result<T>
+    pub fn operate<T, F>(
+        &self,
+        scope: Scope,
+        work: impl FnOnce(Ctx) -> F + Send + 'static,
+    ) -> BoxFuture<'_, Result<T>>
     where
         T: Send + 'static,
         F: Future<Output = Result<T>> + Send + 'static,
     {
-        let work: Operation<AnyValue> =
-            Box::new(|ctx| Box::pin(async { Ok(Box::new(work(ctx).await?) as AnyValue) }));
-        match self.run_operation(scope, work).await?.downcast() {
-            Ok(value) => Ok(*value),
-            Err(_) => Err(Failure::stopped()),
-        }
+        self.value_of(scope, Box::new(|ctx| Box::pin(async { hidden(work(ctx).await) })))
+    }
+
+    fn value_of<T: 'static>(&self, scope: Scope, work: Operation<AnyValue>) -> BoxFuture<'_, Result<T>> {
+        Box::pin(async { revealed(self.run_operation(scope, work).await) })
     }
 
     fn run_operation(&self, scope: Scope, work: Operation<AnyValue>) -> BoxFuture<'_, Result<AnyValue>> {

@@ -15,7 +15,7 @@ use super::pending::{Pending, encode};
 use super::table::SEPARATOR;
 use super::tx_restraints::RESTRAINT;
 use super::{Changes, Key, Store, Table, damaged};
-use crate::Result;
+use crate::{Failure, Result};
 
 const COUNTERS: Table<String, u64> = Table::incidental("counter");
 
@@ -79,6 +79,7 @@ pub(crate) struct Uncommitted {
 }
 
 type Raw = Result<(String, Vec<u8>)>;
+type RawRecords<'a> = Box<dyn Iterator<Item = Raw> + 'a>;
 
 impl<'a> Tx<'a> {
     pub(super) fn new(
@@ -166,7 +167,8 @@ impl<'a> Tx<'a> {
 
     /// The record under `key`.
     pub fn get<K: Key, V: DeserializeOwned>(&self, table: &Table<K, V>, key: &K) -> Result<Option<V>> {
-        self.bytes(&table.key(key))?.map(|bytes| decode(table.name, &bytes)).transpose()
+        let Some(bytes) = self.bytes(&table.key(key))? else { return Ok(None) };
+        Ok(Some(decode(table.name, &bytes)?))
     }
 
     pub(super) fn bytes(&self, key: &str) -> Result<Option<Vec<u8>>> {
@@ -235,8 +237,8 @@ impl<'a> Tx<'a> {
         &self,
         table: &Table<K, V>,
         prefix: &P,
-    ) -> impl Iterator<Item = Result<(K, V)>> + use<'_, 'a, K, V, P> {
-        typed(table.name, self.merged(table.key(prefix), false))
+    ) -> Records<'_, K, V> {
+        Records::new(table, self.merged(table.key(prefix), false))
     }
 
     /// As [`scan`](Self::scan), highest key first.
@@ -244,17 +246,13 @@ impl<'a> Tx<'a> {
         &self,
         table: &Table<K, V>,
         prefix: &P,
-    ) -> impl Iterator<Item = Result<(K, V)>> + use<'_, 'a, K, V, P> {
-        typed(table.name, self.merged(table.key(prefix), true))
+    ) -> Records<'_, K, V> {
+        Records::new(table, self.merged(table.key(prefix), true))
     }
 
     /// The records of `table` from `key` on, lowest key first.
-    pub fn scan_from<K: Key, V: DeserializeOwned>(
-        &self,
-        table: &Table<K, V>,
-        key: &K,
-    ) -> impl Iterator<Item = Result<(K, V)>> + use<'_, 'a, K, V> {
-        typed(table.name, self.merged_from(table.key(&()), table.key(key), false))
+    pub fn scan_from<K: Key, V: DeserializeOwned>(&self, table: &Table<K, V>, key: &K) -> Records<'_, K, V> {
+        Records::new(table, self.merged_from(table.key(&()), table.key(key), false))
     }
 
     /// Every record that belongs in a backup. Only for a small store: a large one is read through a snapshot.
@@ -284,21 +282,16 @@ impl<'a> Tx<'a> {
     }
 
     /// What is stored under `prefix`, with this batch's changes laid over it.
-    pub(super) fn merged(&self, prefix: String, back: bool) -> impl Iterator<Item = Raw> + use<'_, 'a> {
+    pub(super) fn merged(&self, prefix: String, back: bool) -> RawRecords<'_> {
         self.merged_from(prefix.clone(), prefix, back)
     }
 
     /// As [`merged`](Self::merged), without the keys before `from`.
-    pub(super) fn merged_from(
-        &self,
-        prefix: String,
-        from: String,
-        back: bool,
-    ) -> impl Iterator<Item = Raw> + use<'_, 'a> {
+    pub(super) fn merged_from(&self, prefix: String, from: String, back: bool) -> RawRecords<'_> {
         let stored = self.store.scan(&prefix, &from).map(|raw| Ok(raw?));
         let changed = self.changes.range(from..format!("{prefix}{}", char::MAX));
         let (mut stored, mut changed) = (directed(stored, back), directed(changed, back));
-        std::iter::from_fn(move || {
+        Box::new(std::iter::from_fn(move || {
             loop {
                 let order = match (stored.peek(), changed.peek()) {
                     (Some(Ok((old, _))), Some((new, _))) if back => new.as_str().cmp(old),
@@ -316,20 +309,37 @@ impl<'a> Tx<'a> {
                     return Some(record.bytes().map(|bytes| (key.clone(), bytes)));
                 }
             }
-        })
+        }))
     }
 }
 
-fn typed<K: Key, V: DeserializeOwned>(
-    name: &'static str,
-    records: impl Iterator<Item = Raw>,
-) -> impl Iterator<Item = Result<(K, V)>> {
-    records.map(move |raw| {
-        let (key, bytes) = raw?;
-        let key = K::read(&mut key.split(SEPARATOR).skip(1))
-            .ok_or_else(|| damaged(format!("a key in `{name}` is unreadable")))?;
-        Ok((key, decode(name, &bytes)?))
-    })
+/// The keys and records that a scan finds. It is a named type, so that what is done with it is compiled once
+/// for each kind of table and not once for each scan.
+pub struct Records<'a, K, V> {
+    table: Table<K, V>,
+    raw: RawRecords<'a>,
+}
+
+impl<'a, K, V> Records<'a, K, V> {
+    fn new(table: &Table<K, V>, raw: RawRecords<'a>) -> Self {
+        Self { table: Table::new(table.name), raw }
+    }
+}
+
+impl<K: Key, V: DeserializeOwned> Iterator for Records<'_, K, V> {
+    type Item = Result<(K, V)>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        Some(typed(self.table.name, self.raw.next()?))
+    }
+}
+
+fn typed<K: Key, V: DeserializeOwned>(table: &str, raw: Raw) -> Result<(K, V)> {
+    let (key, bytes) = raw?;
+    match K::read(&mut key.split(SEPARATOR).skip(1)) {
+        Some(key) => Ok((key, decode(table, &bytes)?)),
+        None => Err(unreadable("key", table)),
+    }
 }
 
 fn directed<'a, T: 'a>(
@@ -353,5 +363,12 @@ pub(super) fn is_index(key: &str) -> bool {
 }
 
 pub(super) fn decode<V: DeserializeOwned>(table: &str, bytes: &[u8]) -> Result<V> {
-    Ok(serde_json::from_slice(bytes).map_err(|_| damaged(format!("a record in `{table}` is unreadable")))?)
+    match serde_json::from_slice(bytes) {
+        Ok(record) => Ok(record),
+        Err(_) => Err(unreadable("record", table)),
+    }
+}
+
+fn unreadable(part: &str, table: &str) -> Failure {
+    damaged(format!("a {part} in `{table}` is unreadable")).into()
 }

@@ -6,6 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 use std::time::Duration;
 
+use moltkeeper_actors::tasks;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -64,17 +65,17 @@ pub(super) async fn run(settings: Settings, arguments: Arguments) -> Result<Exit
     let owner = owner::take_over(settings).await?;
 
     let (place, stop) = (token.place(), CancellationToken::new());
-    let serving = tokio::spawn(http::serve(&owner, listener, address, token, stop.clone()));
+    let serving = tasks::spawn(http::serve(&owner, listener, address, token, stop.clone()));
     let settings = &owner.app.settings;
     if let Some(agent) = &settings.file.agent {
         let runs = agent::run_when_needed(owner.system.clone(), settings.scope.clone(), agent.every);
-        tokio::spawn(owner.closing().run_until_cancelled_owned(runs));
+        tasks::spawn(owner.closing().run_until_cancelled_owned(runs));
     } else if let Some(sandbox) = &owner.sandbox {
-        tokio::spawn(example_sessions::play(owner.system.clone(), sandbox.clone(), settings.scope.clone()));
+        tasks::spawn(example_sessions::play(owner.system.clone(), sandbox.clone(), settings.scope.clone()));
     }
     if let Some(chat) = settings.file.telegram.clone() {
         let steering = telegram::run(owner.system.clone(), settings.scope.clone(), chat);
-        tokio::spawn(owner.closing().run_until_cancelled_owned(steering));
+        tasks::spawn(owner.closing().run_until_cancelled_owned(steering));
     }
     announce(address, &place);
 

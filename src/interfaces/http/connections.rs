@@ -12,6 +12,7 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
+use moltkeeper_actors::tasks;
 use tokio::net::TcpListener;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
@@ -81,7 +82,7 @@ pub(super) async fn serve(
             routes.call(request)
         });
         let served = graceful.watch(http.serve_connection(TokioIo::new(stream), service));
-        tokio::spawn(async move {
+        tasks::spawn(async move {
             tokio::select! {
                 _ = served => {}
                 () = connection.evicted.cancelled() => {}

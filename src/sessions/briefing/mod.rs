@@ -10,11 +10,11 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::time::Duration;
 
-use futures::future::join_all;
 use moltkeeper_actors::journal::{self, HoldReason, Stage};
 use moltkeeper_actors::records::account::Problem;
 use moltkeeper_actors::records::sessions::{self, SessionType};
 use moltkeeper_actors::records::told::{Recipient, Repeat};
+use moltkeeper_actors::tasks::join_all;
 use moltkeeper_actors::{Ctx, Failure, Mode, PlatformHandle, Result, State, Tx, delivery};
 use moltkeeper_platforms::Time;
 use serde::Serialize;

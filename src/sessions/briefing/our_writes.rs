@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 
-use futures::future::join_all;
 use moltkeeper_actors::records::told::{Recipient, Repeat, Told};
+use moltkeeper_actors::tasks::join_all;
 use moltkeeper_actors::{Ctx, PlatformHandle, Result, Table, Tx, journal};
 use moltkeeper_platforms::{Audience, ItemId, PlatformId, Ref, Shape, Time, Untrusted};
 use serde::{Deserialize, Serialize};

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use futures::future::join_all;
 use moltkeeper_actors::journal::{Entry, Stage};
+use moltkeeper_actors::tasks::join_all;
 use moltkeeper_actors::{Ctx, Failure, PlatformHandle, Result, Tx, delivery};
 use moltkeeper_platforms::{ActionKind, ErrorKind, PlatformId, Shape, Time, later};
 use serde::{Deserialize, Serialize};

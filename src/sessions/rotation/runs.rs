@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use futures::future::join_all;
 use moltkeeper_actors::records::pause::Pause;
 use moltkeeper_actors::records::pulse;
 use moltkeeper_actors::records::sessions::{self, Ending, SessionHolder, SessionType};
+use moltkeeper_actors::tasks::join_all;
 use moltkeeper_actors::{Ctx, Durability, Mode, Result, State, Tx};
 use moltkeeper_platforms::later;
 use serde::{Deserialize, Serialize};
