@@ -78,7 +78,7 @@ impl Entry {
         // A draft that expires too early is reported and can be written again, so for a draft only a jump of
         // over 30 days is distrusted. For a write of unknown outcome every jump is, because giving the write
         // up ends the search for it.
-        let doubted = matches!(self.stage, Stage::Unknown { .. }) || (now - reckoned).num_days() > 30;
+        let doubted = self.stage.is_unknown() || (now - reckoned).num_days() > 30;
         if doubted { reckoned.min(now) } else { now }
     }
 }

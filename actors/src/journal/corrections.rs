@@ -5,7 +5,7 @@
 
 use moltkeeper_platforms::{Action, Locator, PlatformId, Ref};
 
-use super::{Entry, Event, Stage, ledger, outcome};
+use super::{Entry, Event, ledger, outcome};
 use crate::{Failure, FailureKind, Result, Tx};
 
 /// How far the deletion of an item of ours has come.
@@ -20,11 +20,9 @@ pub(super) fn fate(tx: &Tx, platform: &PlatformId, item: &Locator) -> Result<Fat
     if outcome::is_deleted(tx, platform, item)? {
         return Ok(Fate::Gone);
     }
-    let deletes_it = |entry: &Entry| {
-        entry.platform == *platform
-            && matches!(&entry.action, Action::Delete { target, .. } if target.id == item.id)
-    };
-    let deletion = ledger::open_entries(tx)?.into_iter().find(deletes_it);
+    let deletes_it =
+        |entry: &Entry| matches!(&entry.action, Action::Delete { target, .. } if target.id == item.id);
+    let deletion = ledger::open_entries_on(tx, platform)?.into_iter().find(deletes_it);
     Ok(deletion.map_or(Fate::Stands, |deletion| Fate::Going(Box::new(deletion))))
 }
 
@@ -52,15 +50,15 @@ pub(crate) fn objection(tx: &Tx, entry: &Entry) -> Result<Option<Failure>> {
 
 /// The open entries that are to replace `item`.
 pub(super) fn waiting_for(tx: &Tx, platform: &PlatformId, item: &Locator) -> Result<Vec<Entry>> {
-    let mut entries = ledger::open_entries(tx)?;
-    entries.retain(|entry| entry.platform == *platform && entry.replaces.iter().any(|old| old.id == item.id));
+    let mut entries = ledger::open_entries_on(tx, platform)?;
+    entries.retain(|entry| entry.replaces.iter().any(|old| old.id == item.id));
     Ok(entries)
 }
 
 /// Ends the wait of the corrections of `item`, which has just been deleted.
 pub(super) fn make_due(tx: &mut Tx, platform: &PlatformId, item: &Locator) -> Result<()> {
     for entry in waiting_for(tx, platform, item)? {
-        if matches!(entry.stage, Stage::Queued { .. }) {
+        if entry.stage.is_queued() {
             let why = "what it corrects has been deleted".into();
             ledger::record(tx, entry.id, Event::Defer { why, until: None })?;
         }

@@ -211,6 +211,21 @@ impl Entry {
         }
     }
 
+    /// Whether it waits in the outbox, and no part of it has left.
+    pub(super) fn is_wholly_unsent(&self) -> bool {
+        self.stage.is_unsent() && self.parts.is_empty()
+    }
+
+    /// Whether the platform would take another request for it as the same write.
+    pub fn has_idempotency_key(&self) -> bool {
+        self.prepared.as_ref().is_some_and(|prepared| prepared.idempotent)
+    }
+
+    /// Where its latest request puts its item, on a platform that lets us choose the id.
+    pub(super) fn destination(&self) -> Option<&Locator> {
+        self.prepared.as_ref()?.destination.as_ref()
+    }
+
     /// Whether it goes out in several parts.
     pub fn is_chain(&self) -> bool {
         chain::part_count(&self.action) > 1
@@ -288,10 +303,7 @@ impl Entry {
     /// That challenge would have been in the lost answer, so it would fail.
     pub(crate) fn may_hide_a_challenge(&self) -> bool {
         let long_unlisted = self.unlisted_at.is_some() && self.unlisted_at >= self.retry_from();
-        self.action.kind().is_speech()
-            && matches!(self.stage, Stage::Unknown { .. })
-            && !self.is_long_absent()
-            && !long_unlisted
+        self.action.kind().is_speech() && self.stage.is_unknown() && !self.is_long_absent() && !long_unlisted
     }
 
     /// Whether something went wrong that the operator has not acknowledged yet: it expired, broke off, was
@@ -317,8 +329,7 @@ impl Entry {
 
     /// Why other people cannot see it, if the platform accepted it and they cannot.
     pub fn unseen(&self) -> Option<Sighting> {
-        self.sighting
-            .filter(|seen| *seen != Sighting::Visible && matches!(self.stage, Stage::Published { .. }))
+        self.sighting.filter(|seen| *seen != Sighting::Visible && self.stage.is_published())
     }
 
     /// The time before which it is not sent, whoever asks.
@@ -346,13 +357,12 @@ impl Entry {
             Stage::Queued { .. } => self.earliest().is_none_or(|earliest| earliest <= now),
             Stage::Unknown { .. } if self.locator.is_some() => false,
             Stage::Unknown { absent_at, .. } => {
-                let idempotent = self.prepared.as_ref().is_some_and(|prepared| prepared.idempotent);
                 // Only a post or reply does harm when sent twice, so other writes need no proof that they are
                 // absent.
                 let cleared_at = if self.action.kind().is_speech() { *absent_at } else { Some(now) };
                 // A scheduled post is sent late only on request.
                 let is_timely = retry || self.late_at().is_none_or(|late| now < late);
-                (idempotent && is_timely)
+                (self.has_idempotency_key() && is_timely)
                     || (retry && cleared_at.is_some() && cleared_at >= self.retry_from())
             }
             _ => false,

@@ -27,7 +27,7 @@ pub(crate) const UNREPORTED: Table<EntryId, Told> = Table::new("journal.unreport
 /// Entries that ended in a way that the operator has yet to [acknowledge](Entry::needs_acknowledging).
 const UNACKNOWLEDGED: Table<EntryId, ()> = Table::new("journal.unacknowledged");
 /// The latest entry about each subject, by which a retry is recognised.
-pub(super) const SUBJECTS: Table<String, EntryId> = Table::new("journal.subject");
+const SUBJECTS: Table<String, EntryId> = Table::new("journal.subject");
 /// Our reply to each item that has one. Kept for good.
 pub(super) const REPLIED: Table<(PlatformId, ItemId), EntryId> = Table::new("journal.replied");
 
@@ -39,7 +39,7 @@ const PRUNED_AT_ONCE: usize = 100;
 ///
 /// Subjects are stored, and most hash the action's JSON. A new field of an action must be left out
 /// of that JSON while it has its default, or retries of earlier writes would go unrecognised.
-pub(super) fn subject(platform: &PlatformId, action: &Action) -> Result<String> {
+fn subject(platform: &PlatformId, action: &Action) -> Result<String> {
     let about = match action {
         Action::Vote { id, .. } => format!("vote {id}"),
         Action::Repost { target, .. } => format!("repost {}", target.id),
@@ -51,7 +51,8 @@ pub(super) fn subject(platform: &PlatformId, action: &Action) -> Result<String> 
     Ok(hex::encode(&Sha256::digest(format!("{platform} {about}"))[..16]))
 }
 
-pub(crate) fn get(tx: &Tx, id: EntryId) -> Result<Entry> {
+/// The entry `id`. Fails if it is no longer kept.
+pub fn get(tx: &Tx, id: EntryId) -> Result<Entry> {
     tx.get(&JOURNAL, &id)?
         .ok_or_else(|| Failure::new(FailureKind::NotFound, format!("the outbox has no entry {id}")))
 }
@@ -76,6 +77,13 @@ pub fn open_entries(tx: &Tx) -> Result<Vec<Entry>> {
     tx.scan(&OPEN, &()).map(|row| get(tx, row?.0)).collect()
 }
 
+/// The outbox of `platform`, oldest first.
+pub fn open_entries_on(tx: &Tx, platform: &PlatformId) -> Result<Vec<Entry>> {
+    let mut entries = open_entries(tx)?;
+    entries.retain(|entry| entry.platform == *platform);
+    Ok(entries)
+}
+
 /// Up to `limit` entries that ended unpublished without the agent having been told, oldest first.
 pub fn unreported(tx: &Tx, limit: usize) -> Result<Vec<Entry>> {
     told::untold(tx, &UNREPORTED)?.into_iter().take(limit).map(|id| get(tx, id)).collect()
@@ -95,13 +103,12 @@ pub fn unacknowledged(tx: &Tx) -> Result<Vec<Entry>> {
 /// The writes of a session that began at `start` which still wait or ended unpublished, oldest first.
 pub fn unpublished_of_session(tx: &Tx, session: u64, start: Time) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
-    for row in tx.scan_back(&JOURNAL, &()) {
-        let (_, entry) = row?;
+    for entry in newest_first(tx) {
+        let entry = entry?;
         if entry.created_at < start {
             break;
         }
-        let went_out = matches!(entry.stage, Stage::Published { .. } | Stage::Deleted);
-        entries.extend((entry.session == Some(session) && !went_out).then_some(entry));
+        entries.extend((entry.session == Some(session) && !entry.stage.went_out()).then_some(entry));
     }
     entries.reverse();
     Ok(entries)
@@ -131,8 +138,12 @@ pub fn is_journalled(tx: &Tx, platform: &PlatformId, action: &Action) -> Result<
 
 /// The latest entry that reposts `item` or takes that back, while it is kept.
 pub fn last_repost(tx: &Tx, platform: &PlatformId, item: &Locator) -> Result<Option<Entry>> {
-    let id = tx.get(&SUBJECTS, &subject(platform, &Action::repost(item.clone(), false))?)?;
-    id.map_or(Ok(None), |id| find(tx, id))
+    latest_with_subject(tx, platform, &Action::repost(item.clone(), false))
+}
+
+/// The latest entry with the same [`subject`] as `action`, while it is kept.
+pub(super) fn latest_with_subject(tx: &Tx, platform: &PlatformId, action: &Action) -> Result<Option<Entry>> {
+    tx.get(&SUBJECTS, &subject(platform, action)?)?.map_or(Ok(None), |id| find(tx, id))
 }
 
 /// Journals text from elsewhere. It is held for the operator and belongs to no account yet.
@@ -273,7 +284,7 @@ fn entered(tx: &mut Tx, entry: &mut Entry) -> Result<()> {
         tx.remove(&OPEN, &entry.id);
 
         entry.prepared = None;
-        if !matches!(entry.stage, Stage::Published { .. } | Stage::Deleted) && !entry.is_takedown() {
+        if !entry.stage.went_out() && !entry.is_takedown() {
             tx.put(&UNREPORTED, &entry.id, &Told::default())?;
         }
         if entry.needs_acknowledging() {

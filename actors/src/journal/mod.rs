@@ -38,8 +38,8 @@ pub(crate) use event::{Abandonment, Claim, Event, SendEnd};
 pub use hold::HoldReason;
 pub(crate) use ledger::{JOURNAL, make_due};
 pub use ledger::{
-    find, hold_for_review, is_journalled, last_id, last_repost, newest_first, open_entries, unacknowledged,
-    unpublished_of_session, unreported,
+    find, get, hold_for_review, is_journalled, last_id, last_repost, newest_first, open_entries,
+    open_entries_on, unacknowledged, unpublished_of_session, unreported,
 };
 pub(crate) use outcome::standing_parts;
 pub use outcome::{Own, Part, is_ours, maker_of, own, own_items_starting, whole_chain};

@@ -10,17 +10,15 @@ use crate::{Result, Tx};
 /// The items that other entries, and the earlier parts of `entry`, have put on its platform. Each comes with
 /// whether it existed before `entry` was sent.
 pub(crate) fn by_others(tx: &Tx, entry: &Entry) -> Result<OtherWrites> {
-    let others = tx
-        .scan(&OWN, &entry.platform)
-        .filter(|row| !row.as_ref().is_ok_and(|(_, own)| own.entry == entry.id));
-    // Entries can be sent out of order and the clock can jump, so an item counts as earlier only if both its
-    // entry's number and its time say so.
-    others
-        .map(|row| {
-            row.map(|((_, id), own)| (id, own.entry < entry.id && Some(own.at) <= entry.first_sent_at))
-        })
-        .chain(entry.parts.iter().map(|part| Ok((part.id.clone(), true))))
-        .collect()
+    let mut items = Vec::new();
+    for row in tx.scan(&OWN, &entry.platform) {
+        let ((_, id), own) = row?;
+        // Entries can be sent out of order and the clock can jump, so an item counts as earlier only if both its
+        // entry's number and its time say so.
+        let is_earlier = own.entry < entry.id && Some(own.at) <= entry.first_sent_at;
+        items.extend((own.entry != entry.id).then_some((id, is_earlier)));
+    }
+    Ok(items.into_iter().chain(entry.parts.iter().map(|part| (part.id.clone(), true))).collect())
 }
 
 /// Like [`by_others`], but considers only the item that the locator of `entry` points to.

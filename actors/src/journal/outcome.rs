@@ -86,12 +86,9 @@ pub fn whole_chain(tx: &Tx, platform: &PlatformId, item: &Locator) -> Result<Vec
             // their order.
             None => {
                 let mut parts = Vec::new();
-                for row in tx
-                    .scan(&OWN, platform)
-                    .filter(|row| !row.as_ref().is_ok_and(|(_, own)| own.entry != entry))
-                {
+                for row in tx.scan(&OWN, platform) {
                     let ((_, id), own) = row?;
-                    parts.push((own.at, own.position, Locator::top(id)));
+                    parts.extend((own.entry == entry).then(|| (own.at, own.position, Locator::top(id))));
                 }
                 parts.sort_by_key(|(at, number, _)| (*at, *number));
                 places.extend(parts.into_iter().map(|(_, _, place)| place));
@@ -108,7 +105,7 @@ pub fn whole_chain(tx: &Tx, platform: &PlatformId, item: &Locator) -> Result<Vec
 /// Called when `entry` has entered a new stage, in the same batch.
 pub(super) fn entered(tx: &mut Tx, entry: &Entry) -> Result<()> {
     (0..entry.parts.len()).try_for_each(|index| part_published(tx, entry, index))?;
-    if entry.is_chain() && matches!(entry.stage, Stage::Published { .. } | Stage::Deleted) {
+    if entry.is_chain() && entry.stage.went_out() {
         return Ok(());
     }
     write_entered(tx, entry)
@@ -125,10 +122,7 @@ fn part_published(tx: &mut Tx, entry: &Entry, index: usize) -> Result<()> {
         stage: Stage::Published { existed: false },
         // A later part replies to our own post, so what was prepared for it names us as the addressee. Only
         // what was prepared for the first part is passed on.
-        prepared: entry
-            .prepared
-            .clone()
-            .filter(|_| entry.parts.len() == 1 && matches!(entry.stage, Stage::Queued { .. })),
+        prepared: entry.prepared.clone().filter(|_| entry.parts.len() == 1 && entry.stage.is_queued()),
         ..entry.clone()
     };
     if index == 0 {
@@ -140,66 +134,64 @@ fn part_published(tx: &mut Tx, entry: &Entry, index: usize) -> Result<()> {
 
 /// Notes the item that `entry` has made, if it has.
 fn note_own(tx: &mut Tx, entry: &Entry) -> Result<()> {
-    let (platform, now) = (&entry.platform, tx.now());
-    if let Some(locator) = entry.locator.as_ref().filter(|_| entry.action.kind().is_speech()) {
-        let key = (platform.clone(), locator.id.clone());
-        // A platform can answer a write with the id of an older item. That item stays linked to the entry
-        // that made it.
-        let known = tx.get(&OWN, &key)?;
-        if known.as_ref().is_none_or(|own| own.entry == entry.id) {
-            let own = known.unwrap_or(Own { entry: entry.id, at: now, position: None, deleted: false });
-            let place = entry.parts.iter().position(|part| part == locator).unwrap_or(0) as u64;
-            let position = own.position.or(matches!(entry.stage, Stage::Published { .. }).then_some(place));
-            tx.put(
-                &OWN,
-                &key,
-                &Own { at: now, position, deleted: own.deleted || entry.stage == Stage::Deleted, ..own },
-            )?;
-        }
+    let Some(locator) = entry.locator.as_ref().filter(|_| entry.action.kind().is_speech()) else {
+        return Ok(());
+    };
+    let (key, at) = ((entry.platform.clone(), locator.id.clone()), tx.now());
+    let known = tx.get(&OWN, &key)?.unwrap_or(Own { entry: entry.id, at, position: None, deleted: false });
+    // A platform can answer a write with the id of an older item. That item stays linked to the entry
+    // that made it.
+    if known.entry != entry.id {
+        return Ok(());
     }
-    Ok(())
+    let place = entry.parts.iter().position(|part| part == locator).unwrap_or(0) as u64;
+    let position = known.position.or(entry.stage.is_published().then_some(place));
+    let deleted = known.deleted || entry.stage == Stage::Deleted;
+    tx.put(&OWN, &key, &Own { entry: entry.id, at, position, deleted })
 }
 
 fn write_entered(tx: &mut Tx, entry: &Entry) -> Result<()> {
     let (platform, now) = (&entry.platform, tx.now());
     note_own(tx, entry)?;
-    match (&entry.stage, &entry.action) {
-        (Stage::Published { .. }, _) => published(tx, entry),
-        (Stage::Stranded | Stage::ChallengeFailed { .. }, _) => {
-            tx.update(&ACCOUNT_STATUS, platform, |status| {
-                status.failed_challenges = status.failed_challenges.saturating_add(1);
-                status.last_failed_challenge = Some(now);
-            })
-        }
-        (Stage::Unsettled, Action::Vote { id, direction, .. }) => {
-            set_vote(tx, entry, id, Some(Vote { direction: *direction, at: now, in_doubt: true }))
-        }
-        (Stage::VoteRemoved, Action::Vote { id, .. }) => set_vote(tx, entry, id, None),
+    if let Some((id, vote)) = vote_after(entry, now) {
+        // The vote is stored under the account that sent it, because replaying the sent log also brings back votes
+        // of accounts that are no longer in use.
+        let account = OwnAccount::of_key(tx, platform, entry.account.as_ref())?;
+        votes::set(tx, &account, id, vote)?;
+    }
+    match entry.stage {
+        Stage::Published { .. } => published(tx, entry),
+        Stage::Stranded | Stage::ChallengeFailed { .. } => tx.update(&ACCOUNT_STATUS, platform, |status| {
+            status.failed_challenges = status.failed_challenges.saturating_add(1);
+            status.last_failed_challenge = Some(now);
+        }),
         _ => Ok(()),
     }
 }
 
+/// If `entry` is a vote that ended `at` that time and changed our vote on its item: the item, and our vote on it now.
+pub(super) fn vote_after(entry: &Entry, at: Time) -> Option<(&ItemId, Option<Vote>)> {
+    let Action::Vote { id, direction, .. } = &entry.action else { return None };
+    let vote = |in_doubt| Some(Vote { direction: *direction, at, in_doubt });
+    match entry.stage {
+        Stage::Published { .. } => Some((id, vote(false))),
+        Stage::Unsettled => Some((id, vote(true))),
+        Stage::VoteRemoved => Some((id, None)),
+        _ => None,
+    }
+}
+
 fn published(tx: &mut Tx, entry: &Entry) -> Result<()> {
-    let (platform, now) = (&entry.platform, tx.now());
+    let platform = &entry.platform;
     if entry.challenged {
         tx.update(&ACCOUNT_STATUS, platform, |status| status.failed_challenges = 0)?;
     }
     match &entry.action {
         Action::Reply { to, .. } => tx.put(&REPLIED, &(platform.clone(), to.id.clone()), &entry.id)?,
-        Action::Vote { id, direction, .. } => {
-            set_vote(tx, entry, id, Some(Vote { direction: *direction, at: now, in_doubt: false }))?;
-        }
         Action::Delete { target, .. } => deleted(tx, platform, target)?,
         _ => {}
     }
     announce(tx, Change::Published(entry))
-}
-
-/// Stores the vote under the account that sent `entry`, because replaying the sent log also brings back votes
-/// of accounts that are no longer in use.
-fn set_vote(tx: &mut Tx, entry: &Entry, id: &ItemId, vote: Option<Vote>) -> Result<()> {
-    let account = OwnAccount::of_key(tx, &entry.platform, entry.account.as_ref())?;
-    votes::set(tx, &account, id, vote)
 }
 
 fn deleted(tx: &mut Tx, platform: &PlatformId, target: &Locator) -> Result<()> {

@@ -2,15 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use moltkeeper_platforms::{Action, ItemId, Name, PlatformId, Time, later};
+use moltkeeper_platforms::{Name, PlatformId, Time, later};
 use serde::de::IgnoredAny;
 
 use super::change::{Change, announce};
 use super::ledger::{self, JOURNAL, KEPT_FOR};
 use super::said::Said;
 use super::sent_log::{self, Line};
-use super::{Entry, EntryId, Event, Stage, open_entries, votes};
-use crate::journal::votes::Vote;
+use super::{Entry, EntryId, Event, Stage, open_entries, outcome, votes};
 use crate::records::account::{ACCOUNT_STATUS, AccountKey};
 use crate::records::loss::{self, LossKind, StoreLoss};
 use crate::records::own_account::OwnAccount;
@@ -199,7 +198,9 @@ fn replay(tx: &mut Tx, log: &LogContents, was_upgraded: bool) -> Result<(Replaye
             Line::Vote { platform, id, vote } => drop(votes.insert((platform, id), Some(vote))),
             Line::Entry { entry, said } if last_line.get(&(entry.id, entry.created_at)) == Some(&at) => {
                 let ours = OwnAccount::of_key(tx, &entry.platform, entry.account.as_ref())?.is_current(tx)?;
-                votes.extend(vote_after(&entry).filter(|_| ours));
+                if let Some((id, vote)) = outcome::vote_after(&entry, entry.changed_at).filter(|_| ours) {
+                    votes.insert((entry.platform.clone(), id.clone()), vote);
+                }
                 let is_as_stored = tx.get(&JOURNAL, &entry.id)?.is_some_and(|stored| {
                     (stored.created_at, stored.revision) == (entry.created_at, entry.revision)
                 });
@@ -222,19 +223,6 @@ fn replay(tx: &mut Tx, log: &LogContents, was_upgraded: bool) -> Result<(Replaye
     announce(tx, Change::Replayed { was_upgraded })?;
     replayed.writes = updated.len();
     Ok((replayed, &updated | &vouched_for))
-}
-
-/// Our vote on an item once `entry` had ended, if the entry changed it.
-fn vote_after(entry: &Entry) -> Option<((PlatformId, ItemId), Option<Vote>)> {
-    let Action::Vote { id, direction, .. } = &entry.action else { return None };
-    let vote = |in_doubt| Some(Vote { direction: *direction, at: entry.changed_at, in_doubt });
-    let vote = match entry.stage {
-        Stage::Published { .. } => vote(false),
-        Stage::Unsettled => vote(true),
-        Stage::VoteRemoved => None,
-        _ => return None,
-    };
-    Some(((entry.platform.clone(), id.clone()), vote))
 }
 
 /// Stores the log's version of `entry`, under a new number if another entry has taken its own. Returns its

@@ -78,7 +78,7 @@ impl Entry {
 
     /// Whether it can be given a time, or another one.
     pub(super) fn can_be_timed(&self) -> bool {
-        self.action.kind() == ActionKind::Post && self.stage.is_unsent() && self.parts.is_empty()
+        self.action.kind() == ActionKind::Post && self.is_wholly_unsent()
     }
 
     /// The present as far as it is known without a request: our clock, less any jump that nobody has borne out,

@@ -6,7 +6,7 @@ use moltkeeper_platforms::{
 };
 
 use super::corrections::{self, Fate};
-use super::ledger::{self, REPLIED, SUBJECTS};
+use super::ledger::{self, REPLIED};
 use super::said::{self, SAID, Said};
 use super::{Entry, EntryId, JOURNAL, Schedule, Stage, outcome, schedule, veto, votes};
 use crate::journal::votes::Vote;
@@ -131,10 +131,8 @@ impl Candidate {
         {
             return Ok(Screened::AlreadyVoted(vote));
         }
-        if let Some(stop) = tx
-            .get_or_default(&ACCOUNT_STATUS, &self.platform)?
-            .stop(&self.platform, self.rules.max_failed_challenges)
-        {
+        let status = tx.get_or_default(&ACCOUNT_STATUS, &self.platform)?;
+        if let Some(stop) = status.stop(&self.platform, self.rules.max_failed_challenges) {
             return Err(stop);
         }
         let mut relatives = self.check_repeats(tx, None)?;
@@ -143,10 +141,10 @@ impl Candidate {
             relatives.replaces.retain(|item| !first_reply.contains(item));
             relatives.replaces.extend(first_reply);
         }
-        let started = session
-            .map(|number| tx.get_or_default(&SESSIONS, &number))
-            .transpose()?
-            .map_or(0, |session| session.writes);
+        let started = match session {
+            Some(number) => tx.get_or_default(&SESSIONS, &number)?.writes,
+            None => 0,
+        };
         if started + u32::from(self.after_deleting.is_some()) >= self.rules.writes_per_session {
             let writes = if started == 1 { "write" } else { "writes" };
             return refuse(
@@ -162,12 +160,10 @@ impl Candidate {
                 format!("the outbox is full at {MAX_OPEN} entries; send or drop some first"),
             );
         }
-        match mode {
-            Mode::DryRun => Ok(Screened::NotJournalled(self.action, self.at)),
-            _ => self
-                .journal(tx, relatives, further == FurtherReply::Meant, mode, session)
-                .map(Screened::Journalled),
+        if mode == Mode::DryRun {
+            return Ok(Screened::NotJournalled(self.action, self.at));
         }
+        self.journal(tx, relatives, further == FurtherReply::Meant, mode, session).map(Screened::Journalled)
     }
 
     fn journal(
@@ -201,8 +197,7 @@ impl Candidate {
 
     /// The entry of which this write is a retry, if it is one.
     pub(crate) fn earlier_write(&self, tx: &Tx) -> Result<Option<Entry>> {
-        let latest = tx.get(&SUBJECTS, &ledger::subject(&self.platform, &self.action)?)?;
-        let Some(entry) = latest.map(|id| tx.get(&JOURNAL, &id)).transpose()?.flatten() else {
+        let Some(entry) = ledger::latest_with_subject(tx, &self.platform, &self.action)? else {
             return Ok(None);
         };
         if self.is_foreign_draft(tx, &entry)? {
@@ -271,12 +266,8 @@ impl Candidate {
         for row in said::resembling(tx, &said, self.rules.near_duplicate_similarity)? {
             let (id, earlier) = row?;
             let ends = later(earlier.at, window);
-            let Some(how) = self
-                .resemblance(&said, &earlier)
-                .filter(|_| ends > timeline.now_since(earlier.at) && Some(id) != except)
-            else {
-                continue;
-            };
+            let counts = ends > timeline.now_since(earlier.at) && Some(id) != except;
+            let Some(how) = self.resemblance(&said, &earlier).filter(|_| counts) else { continue };
             let entry = ledger::get(tx, id)?;
             if self.edits_what_was_said_by(tx, &entry)? || self.finishes(&entry) {
                 continue;
@@ -291,14 +282,13 @@ impl Candidate {
                 }
             }
             if !self.is_foreign_draft(tx, &entry)? && !self.is_related(tx, &entry, except, &mut relatives)? {
-                let advice = match entry.stage == Stage::Deleted && entry.platform == self.platform {
-                    true if self.punishes_repeats => {
-                        format!(
-                            "{} suspends accounts for repeats, even of what they deleted, so use other words",
-                            self.platform
-                        )
-                    }
-                    _ => "say something new".into(),
+                let was_deleted_here = entry.stage == Stage::Deleted && entry.platform == self.platform;
+                let advice = match was_deleted_here && self.punishes_repeats {
+                    true => format!(
+                        "{} suspends accounts for repeats, even of what they deleted, so use other words",
+                        self.platform
+                    ),
+                    false => "say something new".into(),
                 };
                 let cause =
                     format!("{} {}. Nothing was sent; {advice}", how.words(), quote(&entry, tx.now()));

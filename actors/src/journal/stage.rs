@@ -75,6 +75,31 @@ impl Stage {
         matches!(self, Self::Held | Self::Scheduled { .. } | Self::Queued { .. })
     }
 
+    /// Whether it is [`Queued`](Self::Queued).
+    pub fn is_queued(&self) -> bool {
+        matches!(self, Self::Queued { .. })
+    }
+
+    /// Whether it is [`Unknown`](Self::Unknown).
+    pub fn is_unknown(&self) -> bool {
+        matches!(self, Self::Unknown { .. })
+    }
+
+    /// Whether it is [`Challenged`](Self::Challenged).
+    pub fn is_challenged(&self) -> bool {
+        matches!(self, Self::Challenged { .. })
+    }
+
+    /// Whether it is [`Published`](Self::Published).
+    pub fn is_published(&self) -> bool {
+        matches!(self, Self::Published { .. })
+    }
+
+    /// Whether it is published, or was until we deleted it.
+    pub fn went_out(&self) -> bool {
+        matches!(self, Self::Published { .. } | Self::Deleted)
+    }
+
     /// Whether both are the same stage, whatever their details.
     pub(crate) fn is_like(&self, other: &Stage) -> bool {
         std::mem::discriminant(self) == std::mem::discriminant(other)

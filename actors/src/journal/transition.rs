@@ -79,14 +79,14 @@ impl Entry {
             Event::Found(receipt) => self.take_in(receipt),
             _ => {}
         }
-        if self.is_chain() && matches!(stage, Stage::Published { .. }) && !stage.is_like(&self.stage) {
+        if self.is_chain() && stage.is_published() && !stage.is_like(&self.stage) {
             stage = self.end_part();
         }
         if matches!(stage, Stage::Scheduled { .. }) {
             self.schedule = self.scheduled_at().map(Schedule::new);
         }
         self.in_doubt |= matches!(stage, Stage::Unknown { .. } | Stage::Unsettled);
-        self.challenged |= matches!(stage, Stage::Challenged { .. });
+        self.challenged |= stage.is_challenged();
         if !stage.is_like(&self.stage) {
             self.changed_at = now;
         }

@@ -4,7 +4,7 @@ use moltkeeper_platforms::{Action, Time, Untrusted, span};
 use serde::{Deserialize, Serialize};
 
 use super::ledger::JOURNAL;
-use super::{Entry, EntryId, Stage, said};
+use super::{Entry, EntryId, said};
 use crate::records::told::{self, Recipient, Repeat, Told};
 use crate::rules::chain;
 use crate::rules::checks::text_digest;
@@ -145,7 +145,7 @@ fn digests(action: &Action) -> impl Iterator<Item = String> {
 pub(super) fn enforce(tx: &mut Tx, entry: &Entry) -> Result<()> {
     let Some(veto) = &entry.veto else { return Ok(()) };
     veto.bar(tx)?;
-    let is_news = matches!(entry.stage, Stage::Published { .. }) && !veto.is_untold;
+    let is_news = entry.stage.is_published() && !veto.is_untold;
     if is_news { tx.put(&UNTOLD, &entry.id, &Told::default()) } else { Ok(()) }
 }
 

@@ -8,7 +8,7 @@ use moltkeeper_platforms::{PlatformId, Sighting, Time, later};
 use serde::{Deserialize, Serialize};
 
 use super::ledger::{self, UNREPORTED};
-use super::{Entry, EntryId, Event, JOURNAL, Stage};
+use super::{Entry, EntryId, Event, JOURNAL};
 use crate::records::account::Problem;
 use crate::records::told::Told;
 use crate::rules::policy::DAY;
@@ -68,8 +68,7 @@ pub(crate) fn due(tx: &Tx, platform: &PlatformId, limit: usize) -> Result<Vec<En
 /// The entry, if it is still worth reading back. Otherwise it is checked no more.
 pub(crate) fn watched(tx: &mut Tx, platform: &PlatformId, id: EntryId) -> Result<Option<Entry>> {
     let entry = tx.get(&JOURNAL, &id)?.filter(|entry| {
-        matches!(entry.stage, Stage::Published { .. })
-            && !matches!(entry.sighting, Some(Sighting::OlderItem | Sighting::TooDeep))
+        entry.stage.is_published() && !matches!(entry.sighting, Some(Sighting::OlderItem | Sighting::TooDeep))
     });
     if entry.is_none() {
         tx.remove(&CHECKS, &(platform.clone(), id));

@@ -47,9 +47,8 @@ pub(super) fn apply(tx: &mut Tx, open: &[Entry]) -> Result<bool> {
 }
 
 fn follow_deletion(tx: &mut Tx, write: &Entry, target: &Locator) -> Result<bool> {
-    let is_lost = matches!(write.stage, Stage::Unknown { .. }) && write.action.kind().is_speech();
-    let destination = write.prepared.as_ref().and_then(|prepared| prepared.destination.as_ref());
-    let event = match destination {
+    let is_lost = write.stage.is_unknown() && write.action.kind().is_speech();
+    let event = match write.destination() {
         _ if write.parts.contains(target) => Event::Withdraw(Withdrawal::Stopped),
         Some(place) if is_lost && place == target => Event::Found(Receipt::published(target.clone())),
         None if is_lost && !outcome::is_ours(tx, &write.platform, &target.id)? => {
@@ -144,7 +143,7 @@ pub(crate) fn take_down_repost(
 
 /// Keeps a copy or a correction of what is taken down from going out, unless it has already.
 fn stop(tx: &mut Tx, entry: &Entry, takedown: &Veto) -> Result<()> {
-    let event = match entry.stage.is_unsent() && entry.parts.is_empty() {
+    let event = match entry.is_wholly_unsent() {
         true => {
             let veto = Veto::of_draft(VetoKind::Rejected, takedown.reason.clone(), &entry.action);
             Event::Abandon(Abandonment::Rejected(veto))
@@ -158,7 +157,7 @@ fn stop(tx: &mut Tx, entry: &Entry, takedown: &Veto) -> Result<()> {
 /// chose that in advance, and otherwise by the words in `veto`.
 fn has_made(write: &Entry, item: &Locator, veto: &Veto) -> bool {
     let is_unanswered = matches!(write.stage, Stage::Sending | Stage::Unknown { .. });
-    let is_the_same = match write.prepared.as_ref().and_then(|prepared| prepared.destination.as_ref()) {
+    let is_the_same = match write.destination() {
         Some(place) => place == item,
         None => veto.is_about(&write.next_write()),
     };
@@ -172,10 +171,9 @@ pub(super) fn part_turned_up(tx: &mut Tx, chain: &Entry) -> Result<()> {
         return Ok(());
     };
     let deletion = Action::delete(part.clone());
-    if ledger::open_entries(tx)?
-        .iter()
-        .any(|open| open.is_takedown() && !open.is_second_deletion && open.action == deletion)
-    {
+    let is_the_same =
+        |open: &Entry| open.is_takedown() && !open.is_second_deletion && open.action == deletion;
+    if ledger::open_entries(tx)?.iter().any(is_the_same) {
         return Ok(());
     }
     order(tx, &chain.platform, chain.account.clone(), deletion, Veto::untold(VetoKind::TakenDown)).map(drop)
@@ -202,8 +200,8 @@ fn order(
     veto: Veto,
 ) -> Result<Entry> {
     let now = tx.now();
-    for waiting in ledger::open_entries(tx)? {
-        if (&waiting.platform, &waiting.action) == (platform, &action) && !waiting.is_second_deletion {
+    for waiting in ledger::open_entries_on(tx, platform)? {
+        if waiting.action == action && !waiting.is_second_deletion {
             let why = "the operator has ordered the same deletion".into();
             ledger::record(tx, waiting.id, Event::Acknowledge)?;
             ledger::record(tx, waiting.id, Event::Abandon(Abandonment::Blocked(why)))?;

@@ -16,7 +16,7 @@ const SHORTEST_GAP: TimeDelta = TimeDelta::minutes(1);
 const GAPS_FOR_A_RHYTHM: u32 = 3;
 
 /// The agent's signs of life.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Pulse {
     /// The latest.
     pub last: Option<Time>,
