@@ -32,7 +32,7 @@ pub(crate) struct Draft {
 impl Draft {
     /// Builds the draft for `entry` from what is stored. Makes no request.
     pub(crate) fn of(tx: &Tx, platforms: &Platforms, entry: Entry) -> Result<Self> {
-        let (preview, awaits_lookup) = (previews::stored(tx, entry.id)?, previews::is_due(tx, &entry)?);
+        let (preview, awaits_lookup) = previews::stored_and_due(tx, &entry)?;
         Ok(Self { awaits_lookup, ..Self::with_preview(tx, platforms, entry, preview)? })
     }
 
@@ -106,7 +106,7 @@ impl Draft {
     pub(crate) async fn holdup(&self, platforms: &Platforms) -> Result<Option<Departure>> {
         let Self { entry, needs_approval, .. } = self;
         // A take-down is held up by none of what stops the agent's writes.
-        let is_ready = matches!(entry.stage, Stage::Queued { .. }) && !needs_approval && !entry.is_takedown();
+        let is_ready = entry.stage.is_queued() && !needs_approval && !entry.is_takedown();
         let Some(platform) = platforms.get(entry.platform.as_str()).ok().filter(|_| is_ready) else {
             return Ok(None);
         };
@@ -210,11 +210,8 @@ impl Departure {
         }
         let correction = entry.clone();
         let deletion = platform.state().read(move |tx| journal::awaited_deletion(tx, &correction)).await?;
-        if let Some(deletion) = deletion.filter(|deletion| deletion.stage == Stage::Held) {
-            return blocked(format!(
-                "entry {}, which deletes what it corrects, waits for approval",
-                deletion.id
-            ));
+        if let Some(Entry { id, stage: Stage::Held, .. }) = deletion {
+            return blocked(format!("entry {id}, which deletes what it corrects, waits for approval"));
         }
         if view.circuit == Circuit::HalfOpen && !needs_agent {
             return blocked(format!("{} has not been tried since its outage", platform.id()));
@@ -236,9 +233,7 @@ impl Departure {
             false => Self::Background { at },
         })
     }
-}
 
-impl Departure {
     /// When it goes, in words.
     pub(crate) fn outlook(&self, entry: &Entry, now: Time, zone: &Zone) -> String {
         let when = |at: Time| distance(at, now, zone);
@@ -278,11 +273,11 @@ async fn count_ahead(platform: &PlatformHandle, entry: &Entry) -> Result<u32> {
     let (on, id, kind) = (platform.clone(), entry.id, entry.action.kind());
     let counted = platform.state().read(move |tx| {
         let mut ahead = 0;
-        for other in journal::open_entries(tx)? {
+        for other in journal::open_entries_on(tx, on.id())? {
             let shares_cooldown = other.action.kind() == kind || on.spec().shape == Shape::Stream;
-            let is_ready = matches!(other.stage, Stage::Queued { .. })
-                && delivery::hold_reasons(tx, &on, &other)?.is_empty();
-            ahead += u32::from(other.platform == *on.id() && other.id < id && shares_cooldown && is_ready);
+            if other.id < id && shares_cooldown && other.stage.is_queued() {
+                ahead += u32::from(delivery::hold_reasons(tx, &on, &other)?.is_empty());
+            }
         }
         Ok(ahead)
     });

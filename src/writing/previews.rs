@@ -71,9 +71,8 @@ async fn find_some(platform: &PlatformHandle) -> Result<()> {
     let on = platform.clone();
     let due = platform.state().read(move |tx| {
         let mut due = Vec::new();
-        for entry in journal::open_entries(tx)? {
-            if entry.platform == *on.id() && is_due(tx, &entry)? && !hold_reasons(tx, &on, &entry)?.is_empty()
-            {
+        for entry in journal::open_entries_on(tx, on.id())? {
+            if is_due(tx, &entry)? && !hold_reasons(tx, &on, &entry)?.is_empty() {
                 due.push(entry);
             }
         }
@@ -86,12 +85,20 @@ async fn find_some(platform: &PlatformHandle) -> Result<()> {
 }
 
 /// Whether a look-up for the entry has yet to be made.
-pub(super) fn is_due(tx: &Tx, Entry { id, action, .. }: &Entry) -> Result<bool> {
+fn is_due(tx: &Tx, entry: &Entry) -> Result<bool> {
+    Ok(stored_and_due(tx, entry)?.1)
+}
+
+/// What has been found for the entry, and whether a look-up has yet to be made.
+pub(super) fn stored_and_due(tx: &Tx, Entry { id, action, .. }: &Entry) -> Result<(Preview, bool)> {
     let (is_aimed, quotes) = (action.target().is_some(), action.extras().quote.is_some());
-    let Some(preview) = tx.get(&PREVIEWS, &id.0)? else { return Ok(is_aimed || quotes) };
+    let Some(preview) = tx.get(&PREVIEWS, &id.0)? else {
+        return Ok((Preview::default(), is_aimed || quotes));
+    };
     let has_failed = (is_aimed && preview.target.is_none()) || (quotes && preview.quoted.is_none());
     let is_outdated = action.kind() == ActionKind::Edit && preview.made_for != fingerprint(action);
-    Ok(is_outdated || (has_failed && (tx.now() - preview.looked_at).abs() >= LOOK_AGAIN_AFTER))
+    let is_due = is_outdated || (has_failed && (tx.now() - preview.looked_at).abs() >= LOOK_AGAIN_AFTER);
+    Ok((preview, is_due))
 }
 
 /// Makes and keeps the preview of `entry`. A look that fails is made again later.
