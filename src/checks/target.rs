@@ -1,9 +1,9 @@
 //! Finding the item that a write is aimed at.
 //!
-//! Every look-up starts from the [`Copies`] that we hold, and asks the platform only if none of them will do.
+//! Every look-up starts from the [`LocalCopies`] that we hold, and asks the platform only if none of them will do.
 //! Which will do depends on what is wanted: the item's [`words`], its [`author`] or its [audience](with_audience).
 
-use moltkeeper_actors::journal::{self, Entry};
+use moltkeeper_actors::journal::{self, Entry, EntryId};
 use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result, Tx};
 use moltkeeper_platforms::{
     Action, ErrorKind, Item, ItemId, Locator, Name, PlatformId, Remark, Replies, Shape, Untrusted,
@@ -21,7 +21,7 @@ use crate::tracking::threads;
 pub(super) const COMMENTS_SEARCHED: usize = 2_000;
 
 /// The copies of one item that we have locally.
-struct Copies {
+struct LocalCopies {
     is_ours: bool,
     /// The item as we wrote it, if it is ours. Its author and recipients are not filled in.
     written: Option<Remark>,
@@ -32,14 +32,15 @@ struct Copies {
     poster: Option<Name>,
 }
 
-impl Copies {
+impl LocalCopies {
     async fn of(platform: &PlatformHandle, id: &ItemId) -> Result<Self> {
         let (on, id, read) = (platform.id().clone(), id.clone(), shown::recent(platform).get(id));
         let copies = platform.state().read(move |tx| {
             let thread = threads::find(tx, &on, &id)?.unwrap_or_default();
+            let own = journal::own(tx, &on, &id)?;
             Ok(Self {
-                is_ours: thread.posted_at.is_some() || journal::is_ours(tx, &on, &id)?,
-                written: written(tx, &on, &id)?,
+                is_ours: thread.posted_at.is_some() || own.is_some(),
+                written: own.map_or(Ok(None), |own| written(tx, &on, &id, own.entry))?,
                 in_inbox: items::find(tx, &on, &id)?.and_then(|(_, item)| item.remark()),
                 read,
                 poster: thread.author,
@@ -49,8 +50,8 @@ impl Copies {
     }
 }
 
-fn written(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<Option<Remark>> {
-    let Some(own) = journal::own(tx, platform, id)? else { return Ok(None) };
+/// Our item `id`, which the entry `maker` made, while the history or the journal has its words.
+fn written(tx: &Tx, platform: &PlatformId, id: &ItemId, maker: EntryId) -> Result<Option<Remark>> {
     let ours = |title, text, audience| Remark {
         ours: true,
         title,
@@ -60,7 +61,7 @@ fn written(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<Option<Remark>
     if let Some(past) = our_texts::find(tx, platform, id)? {
         return Ok(Some(ours(past.title, past.text, past.audience)));
     }
-    Ok(journal::find(tx, own.entry)?.map(|Entry { action, audience, .. }| {
+    Ok(journal::find(tx, maker)?.map(|Entry { action, audience, .. }| {
         ours(action.title().map(Untrusted::new), Untrusted::new(action.text().unwrap_or_default()), audience)
     }))
 }
@@ -68,7 +69,7 @@ fn written(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<Option<Remark>
 /// The item that `action` is aimed at, for its words and whether it is ours.
 pub(crate) async fn words(platform: &PlatformHandle, action: &Action) -> Result<Option<Remark>> {
     let Some(locator) = action.target() else { return Ok(None) };
-    let (account, copies) = (platform.known_account().await?, Copies::of(platform, &locator.id).await?);
+    let (account, copies) = (platform.known_account().await?, LocalCopies::of(platform, &locator.id).await?);
     if let Some(written) = copies.written {
         return Ok(Some(Remark { author: account.name.unwrap_or_default(), ..written }));
     }
@@ -106,7 +107,7 @@ pub(super) async fn author(
     action: &Action,
 ) -> Result<(Option<Name>, Option<Remark>)> {
     let Some(locator) = action.target() else { return Ok((None, None)) };
-    let copies = Copies::of(platform, &locator.id).await?;
+    let copies = LocalCopies::of(platform, &locator.id).await?;
     if copies.is_ours {
         return Ok((None, None));
     }
@@ -144,7 +145,7 @@ pub(super) async fn with_audience(
     locator: &Locator,
     is_needed: bool,
 ) -> Result<Option<Remark>> {
-    let Copies { read, in_inbox, .. } = Copies::of(platform, &locator.id).await?;
+    let LocalCopies { read, in_inbox, .. } = LocalCopies::of(platform, &locator.id).await?;
     // An inbox item that was stored without an audience reads as public, so the inbox's copy is trusted only
     // if it says private.
     if read.is_some() || in_inbox.as_ref().is_some_and(|item| item.audience.is_private()) {
