@@ -16,16 +16,8 @@ pub(super) enum Advice {
     Replace(Box<Action>),
     /// The new text would be refused in its place.
     Keep(Failure),
-    Reply(WhyNotReplace),
-}
-
-pub(super) enum WhyNotReplace {
-    RepeatsArePunished,
-    NoDeleting,
-    PartOfChain,
-    NoRecord,
-    /// The deletion would go at once, and the operator could then reject the new text.
-    NeedsApproval,
+    /// Reply with what has changed, for this reason.
+    Reply(&'static str),
 }
 
 impl Advice {
@@ -33,17 +25,20 @@ impl Advice {
     pub(super) async fn on(platform: &PlatformHandle, item: &Locator, text: String) -> Result<Self> {
         let (on, id) = (platform.id().clone(), item.id.clone());
         let why = match platform.state().read(move |tx| journal::maker_of(tx, &on, &id)).await? {
-            _ if platform.spec().punishes_repeats => WhyNotReplace::RepeatsArePunished,
-            _ if !takedown::can_delete(platform, item).await => WhyNotReplace::NoDeleting,
-            None => WhyNotReplace::NoRecord,
-            Some(original) if original.is_chain() => WhyNotReplace::PartOfChain,
+            _ if platform.spec().punishes_repeats => {
+                "Do not delete it, as posting it anew can get you suspended"
+            }
+            _ if !takedown::can_delete(platform, item).await => "It cannot be deleted either",
+            None => "There is no recent record that you wrote it",
+            Some(original) if original.is_chain() => "Deleting it would leave a gap in its thread",
             Some(original) => match try_replacement(platform, item, original, text).await {
                 Err(refusal) => return Ok(Self::Keep(refusal)),
                 // In approve mode the deletion waits too, so the operator decides on both.
                 Ok((write, held_for)) if held_for.is_empty() || held_for.contains(&HoldReason::Mode) => {
                     return Ok(Self::Replace(Box::new(write)));
                 }
-                Ok(_) => WhyNotReplace::NeedsApproval,
+                // The deletion would go at once, and the operator could then reject the new text.
+                Ok(_) => "Do not delete it, as the operator may reject the new text",
             },
         };
         Ok(Self::Reply(why))
@@ -74,20 +69,7 @@ impl Advice {
             Self::Keep(refusal) => {
                 format!("Do not delete it, as this text could not take its place: {}", refusal.cause)
             }
-            Self::Reply(why) => {
-                let why = match why {
-                    WhyNotReplace::RepeatsArePunished => {
-                        "Do not delete it, as posting it anew can get you suspended"
-                    }
-                    WhyNotReplace::NeedsApproval => {
-                        "Do not delete it, as the operator may reject the new text"
-                    }
-                    WhyNotReplace::NoDeleting => "It cannot be deleted either",
-                    WhyNotReplace::PartOfChain => "Deleting it would leave a gap in its thread",
-                    WhyNotReplace::NoRecord => "There is no recent record that you wrote it",
-                };
-                format!("{why}. Reply to it with only what has changed")
-            }
+            Self::Reply(why) => format!("{why}. Reply to it with only what has changed"),
         }
     }
 }
@@ -103,7 +85,5 @@ async fn try_replacement(
     let typed = vetting::admit(platform, original.action.with_body(text, Vec::new()))?;
     let checked = vetting::check(platform, &typed, None).await?;
     let further = submit::further_reply(platform, &typed, original.again).await?;
-    delivery::try_replacement(platform, checked, item.clone(), further)
-        .await
-        .map(|held_for| (typed, held_for))
+    Ok((typed, delivery::try_replacement(platform, checked, item.clone(), further).await?))
 }

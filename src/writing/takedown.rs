@@ -10,21 +10,10 @@ use crate::checks::target;
 use crate::memory::our_texts;
 use crate::shown::naming;
 
-/// What came of a take-down.
-#[derive(Debug, Clone)]
-pub(crate) struct Takedown {
-    /// The item that was named.
-    pub(crate) item: Ref,
-    /// The deletion of it and of each other part of its chain. There is none for what we had deleted before.
-    pub(crate) deletions: Vec<WriteReport>,
-}
-
 /// Whether `platform` has a way to delete `item`. Makes no request.
 pub(crate) async fn can_delete(platform: &PlatformHandle, item: &Locator) -> bool {
-    !platform
-        .vet(&Action::delete(item.clone()))
-        .await
-        .is_err_and(|refusal| refusal.is(ErrorKind::Unsupported))
+    let vetted = platform.vet(&Action::delete(item.clone())).await;
+    !vetted.is_err_and(|refusal| refusal.is(ErrorKind::Unsupported))
 }
 
 /// The item that `name` names. Like the take-down itself, the lookup is made even if the platform's circuit
@@ -35,7 +24,13 @@ pub(crate) async fn item_to_take_down(platforms: &Platforms, name: &str) -> Resu
 
 /// Deletes our `item` with the rest of its chain, and has its text refused from now on. Copies of it that are
 /// still in the outbox are not sent. Of someone else's item, it removes our repost.
-pub(crate) async fn take_down(platforms: &Platforms, item: Ref, reason: Option<String>) -> Result<Takedown> {
+///
+/// Returns a report on each deletion. There is none for a part that we had deleted before.
+pub(super) async fn take_down(
+    platforms: &Platforms,
+    item: &Ref,
+    reason: Option<String>,
+) -> Result<Vec<WriteReport>> {
     let platforms = platforms.for_takedown();
     let (platform, action) = (platforms.get(item.platform.as_str())?, Action::delete(item.locator.clone()));
     if !can_delete(&platform, &item.locator).await {
@@ -52,8 +47,7 @@ pub(crate) async fn take_down(platforms: &Platforms, item: Ref, reason: Option<S
         platform.state().read(move |tx| Ok((is_ours(tx, &on, &place.id)?, last_repost(tx, &on, &place)?)));
     let (is_ours, repost) = known.await?;
     if !is_ours && repost.is_some() {
-        let deletions = delivery::take_down_repost(&platform, item.locator.clone(), reason).await?;
-        return Ok(Takedown { item, deletions });
+        return delivery::take_down_repost(&platform, item.locator.clone(), reason).await;
     }
     if !is_ours {
         // The item may come from a write whose answer was lost, so look for such writes first. A failure is
@@ -61,8 +55,7 @@ pub(crate) async fn take_down(platforms: &Platforms, item: Ref, reason: Option<S
         drop(settle(&platform).await);
     }
     let words = own_words(&platform, &action).await?;
-    let deletions = delivery::take_down(&platform, item.locator.clone(), reason, words, stored_words).await?;
-    Ok(Takedown { item, deletions })
+    delivery::take_down(&platform, item.locator.clone(), reason, words, stored_words).await
 }
 
 fn stored_words(tx: &Tx, platform: &PlatformId, item: &Locator) -> Result<Option<Untrusted>> {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::copies::{Copies, StandingCopy};
 use super::entry_text::EXCERPT_CHARS;
-use super::takedown::{self, Takedown};
+use super::takedown;
 use crate::guidance::typed_words;
 use crate::render::View;
 use crate::render::words::listed;
@@ -141,9 +141,9 @@ fn about_copies(item: &Ref, copies: &Copies, withdrawn: &[EntryId]) -> String {
 
 /// Takes down one item with its chain. Fails unless all of that is gone.
 async fn take_down(ctx: &Ctx, item: Ref, reason: Option<String>) -> Result<TakenDown> {
-    let Takedown { item, deletions } = takedown::take_down(&ctx.platforms, item, reason).await?;
+    let deletions = takedown::take_down(&ctx.platforms, &item, reason).await?;
     let (done, undone): (Vec<_>, Vec<_>) =
-        deletions.into_iter().partition(|report| matches!(report.entry.stage, Stage::Published { .. }));
+        deletions.into_iter().partition(|report| report.entry.stage.is_published());
     let target = |report: &WriteReport| Some(Ref::new(&item.platform, &report.entry.action.target()?));
     let Some(first) = undone.first() else {
         let already = done.iter().all(|report| report.entry.stage == Stage::Published { existed: true });
