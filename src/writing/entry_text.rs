@@ -2,7 +2,9 @@
 
 use moltkeeper_actors::chain::part_count;
 use moltkeeper_actors::journal::{Entry, Stage};
-use moltkeeper_platforms::{Action, Audience, Challenge, Direction, Moltbook, Name, Ref, Untrusted, span};
+use moltkeeper_platforms::{
+    Action, Audience, Challenge, Direction, Locator, Moltbook, Name, Ref, Untrusted, span,
+};
 
 use super::entry::resend_from;
 use super::hold_text::because;
@@ -16,22 +18,14 @@ const MAX_CHALLENGE_CHARS: usize = 4_000;
 
 /// What an entry is, with up to `max_chars` of each of its texts.
 pub(crate) fn subject(entry: &Entry, max_chars: usize, view: &View) -> String {
-    let platform = &entry.platform;
-    let what = match &entry.action {
-        Action::Post { channel: Some(channel), .. } => format!("{platform} post in {}", Name::new(channel)),
-        Action::Follow { name, .. } => {
-            format!("{platform} {} {}", entry.action.kind().label(), Name::new(name))
+    let (platform, kind) = (&entry.platform, entry.action.kind().label());
+    let what = match (&entry.action, entry.action.target()) {
+        (Action::Post { channel: Some(channel), .. }, _) => {
+            format!("{platform} post in {}", Name::new(channel))
         }
-        action => match action.target() {
-            Some(target) => {
-                format!(
-                    "{} on {}",
-                    action.kind().label(),
-                    view.name_with_platform(&Ref::new(platform, &target))
-                )
-            }
-            None => format!("{platform} {}", action.kind().label()),
-        },
+        (Action::Follow { name, .. }, _) => format!("{platform} {kind} {}", Name::new(name)),
+        (_, Some(target)) => format!("{kind} on {}", view.name_with_platform(&Ref::new(platform, &target))),
+        (_, None) => format!("{platform} {kind}"),
     };
     let what = match entry.announced_with {
         Some(first) => format!("{what} (a copy of {first})"),
@@ -61,10 +55,7 @@ fn extras(entry: &Entry, max_chars: usize, view: &View) -> Vec<String> {
     let (extras, show) = (entry.action.extras(), |text: &String| Untrusted::new(text).line(max_chars));
     let phrases = [
         extras.content_warning.as_ref().map(|warning| format!("behind the warning {}", show(warning))),
-        extras
-            .quote
-            .as_ref()
-            .map(|quoted| format!("quoting {}", view.name(&Ref::new(&entry.platform, quoted)))),
+        extras.quote.as_ref().map(|quoted| format!("quoting {}", item_name(entry, quoted, view))),
         extras.audience.map(|audience| format!("({audience})")),
         entry.is_chain().then(|| format!("in {} parts", part_count(&entry.action))),
     ];
@@ -87,7 +78,7 @@ fn parts_so_far(entry: &Entry, view: &View) -> String {
         " The first {} of its {} parts are published, up to {}; do not write them again.{advice}",
         entry.parts.len(),
         part_count(&entry.action),
-        view.name(&Ref::new(&entry.platform, last))
+        item_name(entry, last, view)
     )
 }
 
@@ -182,7 +173,7 @@ fn stage(entry: &Entry, view: &View) -> String {
 
 /// What the agent is told of the operator's deletion `entry`.
 pub(crate) fn takedown_notice(entry: &Entry, view: &View) -> String {
-    let item = entry.action.target().map(|target| view.name(&Ref::new(&entry.platform, &target)));
+    let item = entry.action.target().map(|target| item_name(entry, &target, view));
     let reason = entry.veto.as_ref().and_then(|veto| veto.reason.as_ref());
     let words = entry.veto.as_ref().and_then(|veto| veto.words.as_ref());
     let what = if matches!(entry.action, Action::Repost { .. }) { "your repost of " } else { "" };
@@ -222,11 +213,16 @@ pub(super) fn unseen_notice(entry: &Entry, view: &View) -> Option<String> {
     Some(format!("accepted as {}, but {which}not visible: {why}. Do not write it again.", place(entry, view)))
 }
 
+/// How `view` names an `item` on the platform of `entry`.
+fn item_name(entry: &Entry, item: &Locator, view: &View) -> String {
+    view.name(&Ref::new(&entry.platform, item))
+}
+
 fn place(entry: &Entry, view: &View) -> String {
-    entry.locator.as_ref().map_or_else(
-        || format!("the {}", entry.action.kind().label()),
-        |at| view.name(&Ref::new(&entry.platform, at)),
-    )
+    match &entry.locator {
+        Some(item) => item_name(entry, item, view),
+        None => format!("the {}", entry.action.kind().label()),
+    }
 }
 
 /// What a published entry achieved, such as "upvoted p1".
@@ -236,37 +232,28 @@ pub(super) fn done(entry: &Entry, view: &View) -> String {
             true => format!("{} it", voted(*direction)),
             false => format!("{} {id}", voted(*direction)),
         },
-        Action::Repost { target, undo, .. } => {
-            format!(
-                "{} {}",
-                if *undo { "not reposting" } else { "reposted" },
-                view.name(&Ref::new(&entry.platform, target))
-            )
+        Action::Repost { target, undo: true, .. } => {
+            format!("not reposting {}", item_name(entry, target, view))
         }
+        Action::Repost { target, .. } => format!("reposted {}", item_name(entry, target, view)),
         Action::Follow { name, .. } if entry.awaits_consent => {
             format!("requested (not accepted yet) to follow {}", Name::new(name))
         }
         Action::Follow { name, follow: true, .. } => format!("following {}", Name::new(name)),
         Action::Follow { name, .. } => format!("not following {}", Name::new(name)),
         Action::Delete { target, .. } => {
-            format!("deleted {}", view.name(&Ref::new(&entry.platform, target)))
+            format!("deleted {}", item_name(entry, target, view))
         }
         Action::Post { .. } | Action::Reply { .. } => {
-            let parts = entry.is_chain().then(|| format!(" as a thread of {} parts", entry.parts.len()));
-            let audience = (entry.audience != Audience::Public).then(|| format!(" ({})", entry.audience));
-            let quote = if entry.awaits_consent {
-                " (its quote is pending until the quoted author agrees)"
-            } else {
-                ""
-            };
-            format!(
-                "published {}{}{}{quote}",
-                place(entry, view),
-                parts.unwrap_or_default(),
-                audience.unwrap_or_default()
-            )
+            let mut text = format!("published {}", place(entry, view));
+            text.extend(entry.is_chain().then(|| format!(" as a thread of {} parts", entry.parts.len())));
+            text.extend((entry.audience != Audience::Public).then(|| format!(" ({})", entry.audience)));
+            text.extend(
+                entry.awaits_consent.then_some(" (its quote is pending until the quoted author agrees)"),
+            );
+            text
         }
-        Action::Edit { target, .. } => format!("edited {}", view.name(&Ref::new(&entry.platform, target))),
+        Action::Edit { target, .. } => format!("edited {}", item_name(entry, target, view)),
         _ => "updated the profile".into(),
     }
 }

@@ -129,13 +129,10 @@ fn line(entry: &Entry, person: Option<&Name>) -> String {
             format!("replied{made}{}", person.map(|name| format!(" to {name}")).unwrap_or_default())
         }
         Action::Vote { id, direction, .. } => format!("{} {platform}:{id}", voted(*direction)),
-        Action::Repost { target, undo, .. } => {
-            format!(
-                "{} {}",
-                if *undo { "removed the repost of" } else { "reposted" },
-                Ref::new(platform, target)
-            )
+        Action::Repost { target, undo: true, .. } => {
+            format!("removed the repost of {}", Ref::new(platform, target))
         }
+        Action::Repost { target, .. } => format!("reposted {}", Ref::new(platform, target)),
         Action::Follow { name, .. } if entry.awaits_consent => {
             format!("asked to follow {} on {platform}", Name::new(name))
         }
