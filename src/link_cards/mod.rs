@@ -8,7 +8,7 @@ mod open_graph;
 
 use async_trait::async_trait;
 use moltkeeper_actors::journal::HoldReason;
-use moltkeeper_actors::{Erasure, Failure, FailureKind, Feature, PlatformHandle, Result, Tx};
+use moltkeeper_actors::{Erasure, Failure, FailureKind, Feature, PlatformHandle, Result, Tx, delivery};
 use moltkeeper_platforms::{Image, LinkCard, Untrusted, strip_invisible};
 
 use self::open_graph::OpenGraph;
@@ -84,9 +84,7 @@ async fn check_words(platform: &PlatformHandle, card: &LinkCard) -> Result<()> {
     // A key can be split between the two.
     platform.vault().check_outbound(&[("card", &format!("{title}{description}"))])?;
     for post in card.as_posts() {
-        for feature in platform.features().iter() {
-            feature.check_write(platform, &post, &post).await?;
-        }
+        delivery::check_with_features(platform, &post, &post).await?;
     }
     Ok(())
 }

@@ -4,11 +4,11 @@
 use futures::future::join_all;
 use moltkeeper_actors::delivery::{self, Submitted, TriedCopy};
 use moltkeeper_actors::journal::{Entry, Screened, Stage};
-use moltkeeper_actors::{Answer, Ctx, Failure, PlatformHandle, Platforms, Result};
-use moltkeeper_platforms::{Action, ActionKind, ErrorKind, PlatformId, Time};
+use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, PlatformHandle, Platforms, Result};
+use moltkeeper_platforms::{Action, ErrorKind, PlatformId, Time};
 use serde::Serialize;
 
-use super::outcome_list::OutcomeList;
+use super::outcome_list::{OutcomeList, Which};
 use super::submit::{self, CHECK_TIME, Vetted, Write};
 use crate::render::View;
 use crate::render::failure::as_optional_error;
@@ -20,11 +20,6 @@ pub(super) struct PostCopy {
     /// A failure if the call's arguments make no post for this platform.
     pub(super) write: Result<Write>,
     pub(super) warnings: Vec<String>,
-}
-
-#[derive(Serialize)]
-struct WhichCopy {
-    platform: PlatformId,
 }
 
 /// An announcement of which nothing was sent.
@@ -69,8 +64,9 @@ pub(super) fn platforms(all: &Platforms, first: &str, also: &[String]) -> Result
 pub(super) async fn run(ctx: &Ctx, view: &View, copies: Vec<PostCopy>, at: Option<Time>) -> Result<Answer> {
     let platforms: Vec<_> = copies.iter().map(|copy| copy.platform.clone()).collect();
     let checked = join_all(copies.into_iter().map(|copy| check(copy, at))).await;
-    if checked.iter().any(Result::is_err) {
-        return refuse(view, &platforms, checked.into_iter().map(Result::err));
+    if let Some(kind) = checked.iter().find_map(|copy| Some(copy.as_ref().err()?.kind)) {
+        let refusal = Refusal::of(&platforms, checked.into_iter().map(Result::err));
+        return Ok(Answer { failure: Some(kind), ..view.answer(refusal.text(kind), &refusal)? });
     }
     let (accepted, warnings): (Vec<_>, Vec<_>) = checked.into_iter().flatten().unzip();
     let screened = screen(ctx, accepted).await?;
@@ -78,15 +74,14 @@ pub(super) async fn run(ctx: &Ctx, view: &View, copies: Vec<PostCopy>, at: Optio
     let are_held = screened.iter().filter(is_held).count() > 1;
     let sending =
         platforms.iter().zip(screened).zip(warnings).map(|((platform, screened), warnings)| async move {
-            let sent = send(platform, screened, warnings, at).await;
-            (WhichCopy { platform: platform.id().clone() }, sent.map(|sent| (platform.id().clone(), sent)))
+            (Which::Copy { platform: platform.id().clone() }, send(platform, screened, warnings, at).await)
         });
-    let outcomes = OutcomeList::of(ctx, view, ActionKind::Post, join_all(sending).await).await?;
+    let outcomes = OutcomeList::of(ctx, view, join_all(sending).await).await?;
     let footer = match outcomes.has_errors() {
         true => Some("The same call again sends only what is missing."),
         false => are_held.then_some("One approval covers them all."),
     };
-    outcomes.answer(view, "copies", |_, which| format!("{}:", which.platform), footer)
+    outcomes.answer(view, "copies", footer)
 }
 
 /// Makes every check on one copy, and returns it with its warnings.
@@ -136,31 +131,23 @@ fn note_refusal(platform: &PlatformHandle, refusal: &Failure) {
     submit::note_refusal(platform, &Action::post(String::new(), None, None, None), refusal);
 }
 
-/// The answer if there is any of `refusals`, which are in the order of `platforms`.
-fn refuse(
-    view: &View,
-    platforms: &[PlatformHandle],
-    refusals: impl Iterator<Item = Option<Failure>>,
-) -> Result<Answer> {
-    let items = platforms.iter().zip(refusals).map(|(platform, error)| {
-        error.iter().for_each(|refusal| note_refusal(platform, refusal));
-        Fit { platform: platform.id().clone(), fits: error.is_none(), error }
-    });
-    let refusal = Refusal { items: items.collect() };
-    let failure = refusal.errors().next().map(|(_, error)| error.kind);
-    Ok(Answer { failure, ..view.answer(refusal.text(), &refusal)? })
-}
-
 impl Refusal {
+    /// Notes each of `refusals`, which are in the order of `platforms`, and lists them.
+    fn of(platforms: &[PlatformHandle], refusals: impl Iterator<Item = Option<Failure>>) -> Self {
+        let items = platforms.iter().zip(refusals).map(|(platform, error)| {
+            error.iter().for_each(|refusal| note_refusal(platform, refusal));
+            Fit { platform: platform.id().clone(), fits: error.is_none(), error }
+        });
+        Self { items: items.collect() }
+    }
+
     fn errors(&self) -> impl Iterator<Item = (&PlatformId, &Failure)> {
         self.items.iter().filter_map(|fit| Some((&fit.platform, fit.error.as_ref()?)))
     }
 
-    fn text(&self) -> String {
-        let first = self.errors().take(1);
-        let mut lines = Vec::from_iter(
-            first.map(|(_, error)| format!("{}: nothing was sent to any platform.", error.kind.label())),
-        );
+    /// `kind` is that of the first error.
+    fn text(&self, kind: FailureKind) -> String {
+        let mut lines = vec![format!("{}: nothing was sent to any platform.", kind.label())];
         for (platform, error) in self.errors() {
             let cause = error.cause.strip_prefix(&format!("{platform}: ")).unwrap_or(&error.cause);
             lines.push(format!("{platform}: {}.", cause.trim_end_matches('.')));

@@ -69,7 +69,7 @@ impl Copies {
                 let words =
                     said.filter(|said| !said.audience.is_private()).map(|said| Untrusted::new(said.body()));
                 let r#ref = Ref::new(&copy.platform, &part.locator);
-                let is_pending = matches!(copy.stage, Stage::Challenged { .. });
+                let is_pending = copy.stage.is_challenged();
                 self.standing.push(StandingCopy { r#ref, can_be_deleted: false, is_pending, words });
             }
         }

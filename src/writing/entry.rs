@@ -10,7 +10,7 @@ use serde::{Serialize, Serializer};
 use crate::render::words::{self, why_unseen};
 
 /// How far a write has come.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum WriteStatus {
     Published,
@@ -157,8 +157,7 @@ impl<'a> WriteState<'a> {
 
 /// From when an entry of unknown outcome may be sent again, if that comes before it expires.
 pub(super) fn resend_from(entry: &Entry) -> Option<Time> {
-    let unproved =
-        entry.unlisted_at.is_some() && !entry.prepared.as_ref().is_some_and(|prepared| prepared.idempotent);
+    let unproved = entry.unlisted_at.is_some() && !entry.has_idempotency_key();
     entry.retry_from().filter(|from| *from < entry.expires_at() && entry.locator.is_none() && !unproved)
 }
 
@@ -248,9 +247,13 @@ struct Content {
     images: Vec<String>,
 }
 
+/// `text` as a result's data gives it: without markers or invisible characters.
+pub(super) fn cleaned(text: &str) -> String {
+    Untrusted::new(text).cleaned()
+}
+
 impl Content {
     fn of(entry: &Entry) -> Self {
-        let cleaned = |text: &str| Untrusted::new(text).cleaned();
         let (action, extras) = (&entry.action, entry.action.extras());
         let common = Self {
             target: action.target().map(|target| Ref::new(&entry.platform, &target)),
@@ -282,12 +285,7 @@ impl Serialize for OutboxEntry {
             reason: veto.reason.as_deref(),
             words: veto.words.as_ref().map(Untrusted::cleaned),
         });
-        EntryData {
-            state: WriteState::of(self),
-            content: Content::of(self),
-            created_at: self.created_at,
-            veto,
-        }
-        .serialize(serializer)
+        let (state, content) = (WriteState::of(self), Content::of(self));
+        EntryData { state, content, created_at: self.created_at, veto }.serialize(serializer)
     }
 }

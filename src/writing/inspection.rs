@@ -1,7 +1,7 @@
 //! What the operator looks at before deciding: a draft, its pictures, the writes that ended unpublished,
 //! and what a take-down would delete.
 
-use moltkeeper_actors::journal::{self, EntryId, Stage};
+use moltkeeper_actors::journal::{self, EntryId};
 use moltkeeper_actors::{Ctx, Failure, FailureKind, Result};
 use moltkeeper_platforms::Ref;
 
@@ -17,12 +17,10 @@ const JOURNAL_SEARCHED: usize = 50;
 
 /// The write `id`, also after it has ended, with the copies that wait with it.
 pub(crate) async fn draft(ctx: &Ctx, id: EntryId) -> Result<DraftGroup> {
-    let (entry, platforms) = (outbox::find(&ctx.state, id).await?, ctx.platforms.clone());
+    let platforms = ctx.platforms.clone();
     let drafts = ctx.state.read(move |tx| {
-        journal::with_waiting_copies(tx, entry)?
-            .into_iter()
-            .map(|entry| Draft::of(tx, &platforms, entry))
-            .collect()
+        let entries = journal::with_waiting_copies(tx, id)?;
+        entries.into_iter().map(|entry| Draft::of(tx, &platforms, entry)).collect()
     });
     let group = DraftGroup::all(drafts.await?).pop();
     group.ok_or_else(|| Failure::new(FailureKind::NotFound, format!("the outbox has no entry {id}")))
@@ -46,14 +44,10 @@ pub(crate) async fn ended(ctx: &Ctx) -> Result<(Vec<Draft>, usize)> {
         let mut shown: Vec<_> = ended.take(UNACKNOWLEDGED_SHOWN).collect();
         for row in journal::newest_first(tx).take(JOURNAL_SEARCHED) {
             let entry = row?;
-            let failed =
-                !entry.stage.is_open() && !matches!(entry.stage, Stage::Published { .. } | Stage::Deleted);
+            let failed = !entry.stage.is_open() && !entry.stage.went_out();
             let is_recent = (tx.now() - entry.changed_at).num_days() < 2;
-            if failed
-                && is_recent
-                && shown.len() < ENDED_SHOWN
-                && shown.iter().all(|other| other.id != entry.id)
-            {
+            let is_shown = shown.iter().any(|other| other.id == entry.id);
+            if failed && is_recent && !is_shown && shown.len() < ENDED_SHOWN {
                 shown.push(entry);
             }
         }

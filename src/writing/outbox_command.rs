@@ -4,11 +4,11 @@ use clap::Subcommand;
 use moltkeeper_actors::journal::{self, Entry, EntryId};
 use moltkeeper_actors::{Answer, Ctx, Failure, Result, delivery};
 use moltkeeper_platforms::{Audience, PlatformId, Remark, Time, Untrusted, Zone};
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::drafts::{Departure, Draft, DraftGroup, distance};
-use super::entry::OutboxEntry;
+use super::entry::{OutboxEntry, cleaned};
 use super::outcome::warning_line;
 use super::rewording::{self, Wording};
 use super::{entry_text, previews, schedule, write};
@@ -102,11 +102,38 @@ pub(crate) enum OutboxCommand {
     },
 }
 
+/// A waiting write in the list.
 #[derive(Serialize)]
-struct Listing {
-    #[serde(serialize_with = "as_drafts")]
-    items: Vec<DraftGroup>,
-    ended: Vec<OutboxEntry>,
+struct DraftData {
+    #[serde(flatten)]
+    entry: OutboxEntry,
+    needs_approval: bool,
+    /// It covers the entry and the copies that wait with it.
+    fingerprint: String,
+    target_author: Option<String>,
+    target_text: Option<String>,
+    quoted_author: Option<String>,
+    quoted_text: Option<String>,
+    /// The parts of a chain are joined by blank lines.
+    final_text: Option<String>,
+    final_audience: Option<Audience>,
+}
+
+impl DraftData {
+    fn of(draft: &Draft, fingerprint: String) -> Self {
+        let Draft { target, quoted, final_texts, .. } = draft;
+        Self {
+            entry: draft.entry.clone().into(),
+            needs_approval: draft.needs_approval,
+            fingerprint,
+            target_author: target.as_ref().map(|target| cleaned(target.author.raw())),
+            target_text: target.as_ref().map(|target| target.text.cleaned()),
+            quoted_author: quoted.as_ref().map(|quoted| cleaned(quoted.author.raw())),
+            quoted_text: quoted.as_ref().map(|quoted| quoted.text.cleaned()),
+            final_text: (!final_texts.is_empty()).then(|| cleaned(&final_texts.join("\n\n"))),
+            final_audience: draft.audience,
+        }
+    }
 }
 
 /// A write as it would be published in the operator's words.
@@ -131,7 +158,6 @@ impl Reworded {
     }
 
     fn of(draft: &Draft, warnings: Vec<String>) -> Self {
-        let cleaned = |text: &str| Untrusted::new(text).cleaned();
         Self {
             platform: draft.entry.platform.clone(),
             copies: Vec::new(),
@@ -228,8 +254,8 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, command: OutboxCommand) -> Resul
 
 async fn list(ctx: &Ctx, view: &View) -> Result<Answer> {
     previews::find_all(&ctx.platforms).await?;
-    let items = DraftGroup::waiting(&ctx.platforms).await?;
-    let shown = Vec::from_iter(items.iter().flat_map(DraftGroup::drafts).map(|draft| &draft.entry));
+    let groups = DraftGroup::waiting(&ctx.platforms).await?;
+    let shown = Vec::from_iter(groups.iter().flat_map(DraftGroup::drafts).map(|draft| &draft.entry));
     note_shown(ctx, shown).await?;
     let ended = ctx
         .state
@@ -238,18 +264,20 @@ async fn list(ctx: &Ctx, view: &View) -> Result<Answer> {
     ended.retain(|entry| !entry.stage.is_open());
     ended.sort_by_key(|entry| entry.id);
     ended.dedup_by_key(|entry| entry.id);
-    let mut blocks = Vec::from_iter(items.is_empty().then(|| "The outbox is empty.".to_owned()));
-    for group in &items {
-        let mut lines = Vec::from_iter(group.what_it_covers());
+    let mut blocks = Vec::from_iter(groups.is_empty().then(|| "The outbox is empty.".to_owned()));
+    let mut items = Vec::new();
+    for group in &groups {
+        let (mut lines, fingerprint) = (Vec::from_iter(group.what_it_covers()), group.fingerprint());
         for draft in group.drafts() {
             lines.push(draft_lines(draft, draft.holdup(&ctx.platforms).await?, view));
+            items.push(DraftData::of(draft, fingerprint.clone()));
         }
         blocks.push(lines.join("\n"));
     }
     blocks.extend((!ended.is_empty()).then(|| "These have ended:".to_owned()));
     blocks.extend(ended.iter().map(|entry| entry_text::line(entry, usize::MAX, view)));
-    let listing = Listing { items, ended: OutboxEntry::all(ended) };
-    Ok(view.answer(blocks.join("\n\n"), &listing)?.with("result", "listing"))
+    let listing = json!({"result": "listing", "items": items, "ended": OutboxEntry::all(ended)});
+    view.answer(blocks.join("\n\n"), &listing)
 }
 
 /// Records that the operator has seen `entries`. Inside a `session run` it records nothing, because there the
@@ -306,57 +334,17 @@ async fn approve(
     }
     let approved = rewording::approve(&ctx.platforms, (id, &entries), wording, at, again).await?;
     let idle_exit = moltkeeper_platforms::later(ctx.state.now(), ctx.app().settings.file.owner.idle_exit);
-    let outcomes =
-        approved.into_iter().zip(departures).map(|((entry, mut warnings), (departure, platform))| {
-            let goes_at = entry.scheduled_at().map(|at| at.max(ctx.state.now()));
-            warnings.extend(goes_at.and_then(|at| schedule::outside_hours(&platform, at)));
-            let owner_exits_at =
-                (ctx.app().kind == OwnerKind::Auto && entry.schedule.is_none()).then_some(idle_exit);
-            let is_one_of_copies = entries.len() > 1;
-            EntryOutcome::Approved(Approval {
-                entry: entry.into(),
-                departure,
-                warnings,
-                owner_exits_at,
-                is_one_of_copies,
-            })
-        });
-    Ok(outcomes.collect())
-}
-
-fn as_drafts<S: Serializer>(groups: &[DraftGroup], serializer: S) -> Result<S::Ok, S::Error> {
-    #[derive(Serialize)]
-    struct DraftData {
-        #[serde(flatten)]
-        entry: OutboxEntry,
-        needs_approval: bool,
-        /// It covers the entry and the copies that wait with it.
-        fingerprint: String,
-        target_author: Option<String>,
-        target_text: Option<String>,
-        quoted_author: Option<String>,
-        quoted_text: Option<String>,
-        /// The parts of a chain are joined by blank lines.
-        final_text: Option<String>,
-        final_audience: Option<Audience>,
+    let (is_one_of_copies, mut outcomes) = (entries.len() > 1, Vec::new());
+    for ((entry, mut warnings), (departure, platform)) in approved.into_iter().zip(departures) {
+        let goes_at = entry.scheduled_at().map(|at| at.max(ctx.state.now()));
+        warnings.extend(goes_at.and_then(|at| schedule::outside_hours(&platform, at)));
+        let owner_exits_at =
+            (ctx.app().kind == OwnerKind::Auto && entry.schedule.is_none()).then_some(idle_exit);
+        let approval =
+            Approval { entry: entry.into(), departure, warnings, owner_exits_at, is_one_of_copies };
+        outcomes.push(EntryOutcome::Approved(approval));
     }
-    let cleaned = |text: &str| Untrusted::new(text).cleaned();
-    let drafts = groups.iter().flat_map(|group| group.drafts().map(|draft| (draft, group.fingerprint())));
-    serializer.collect_seq(drafts.map(
-        |(Draft { entry, needs_approval, target, quoted, final_texts, audience, .. }, fingerprint)| {
-            DraftData {
-                entry: entry.clone().into(),
-                needs_approval: *needs_approval,
-                fingerprint,
-                target_author: target.as_ref().map(|target| cleaned(target.author.raw())),
-                target_text: target.as_ref().map(|target| target.text.cleaned()),
-                quoted_author: quoted.as_ref().map(|quoted| cleaned(quoted.author.raw())),
-                quoted_text: quoted.as_ref().map(|quoted| quoted.text.cleaned()),
-                final_text: (!final_texts.is_empty()).then(|| cleaned(&final_texts.join("\n\n"))),
-                final_audience: *audience,
-            }
-        },
-    ))
+    Ok(outcomes)
 }
 
 fn draft_lines(draft: &Draft, holdup: Option<Departure>, view: &View) -> String {
@@ -378,11 +366,9 @@ fn draft_lines(draft: &Draft, holdup: Option<Departure>, view: &View) -> String 
             lines.push(format!("It is aimed at {whose} words{mark}: {words}"));
             let is_inherited =
                 entry.action.kind().has_words() && entry.action.extras().content_warning.is_none();
-            let inherited = content_warning.as_ref().filter(|_| is_inherited);
-            lines
-                .extend(inherited.map(|warning| {
-                    format!("It takes over the content warning {}", warning.line(usize::MAX))
-                }));
+            if let Some(warning) = content_warning.as_ref().filter(|_| is_inherited) {
+                lines.push(format!("It takes over the content warning {}", warning.line(usize::MAX)));
+            }
         }
         None if *needs_approval && entry.action.target().is_some() => {
             lines.push("What it is aimed at could not be looked up.".into());
@@ -396,17 +382,13 @@ fn draft_lines(draft: &Draft, holdup: Option<Departure>, view: &View) -> String 
         });
     }
     let changed = final_texts.iter().filter(|text| Some(text.as_str()) != entry.action.text());
-    let lead = |index| if index == 0 { "It will appear as" } else { "and then" };
-    lines.extend(
-        changed
-            .enumerate()
-            .map(|(index, text)| format!("{} {}", lead(index), Untrusted::new(text).show(usize::MAX))),
-    );
-    lines.extend(
-        audience
-            .filter(|audience| *audience != Audience::Public)
-            .map(|audience| format!("Its audience is {audience}.")),
-    );
+    for (index, text) in changed.enumerate() {
+        let lead = if index == 0 { "It will appear as" } else { "and then" };
+        lines.push(format!("{lead} {}", Untrusted::new(text).show(usize::MAX)));
+    }
+    if let Some(audience) = audience.filter(|audience| *audience != Audience::Public) {
+        lines.push(format!("Its audience is {audience}."));
+    }
     if let Some(why) = draft.why_held().filter(|_| entry.stage != journal::Stage::Held) {
         lines.push(format!("It goes only if you approve it. {why}"));
     }

@@ -6,13 +6,13 @@ use moltkeeper_actors::records::told::{Recipient, Repeat};
 use moltkeeper_actors::{Answer, Ctx, Effect, Failure, PlatformHandle, Result, Tool};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::entry::OutboxEntry;
 use super::entry_text::{self, EXCERPT_CHARS};
-use super::outbox::{self, Cleared};
 use super::outcome::{open_challenge_lines, warning_line};
 use super::rewording::{self, Wording};
-use super::write;
+use super::{outbox, write};
 use crate::render::page::TextPage;
 use crate::render::{View, tool};
 
@@ -91,20 +91,12 @@ impl Changed {
     }
 
     fn text(&self, done: &str, view: &View) -> String {
-        let copies = self.copies.iter().map(|copy| {
-            format!(
-                "\nIts copy for {}, entry {}, is {}",
-                copy.platform,
-                copy.id,
-                entry_text::state(copy, view)
-            )
-        });
-        format!(
-            "{done}. Entry {} is {}{}",
-            self.entry.id,
-            entry_text::state(&self.entry, view),
-            String::from_iter(copies)
-        )
+        let mut text = format!("{done}. Entry {} is {}", self.entry.id, entry_text::state(&self.entry, view));
+        for copy in &self.copies {
+            let state = entry_text::state(copy, view);
+            text += &format!("\nIts copy for {}, entry {}, is {state}", copy.platform, copy.id);
+        }
+        text
     }
 }
 
@@ -246,14 +238,17 @@ pub(super) async fn discard(
     Ok(view.answer(changed.text("Dropped", view), &changed)?.with("result", "dropped"))
 }
 
+/// Drops the entries that are certainly unsent. The others are still to be settled or answered.
 pub(super) async fn clear(ctx: &Ctx, view: &View, platforms: &[PlatformHandle]) -> Result<Answer> {
     let entries = outbox::waiting(&ctx.state, platforms).await?;
-    let cleared = outbox::drop_unsent(&ctx.platforms, &entries).await?;
-    let text = match cleared {
-        Cleared { dropped, kept: 0 } => format!("Dropped: {dropped}."),
-        Cleared { dropped, kept } => {
-            format!("Dropped: {dropped}. Kept, as they may be on the platform: {kept}.")
-        }
+    let (unsent, kept): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.stage.is_unsent());
+    for entry in &unsent {
+        delivery::discard(&ctx.platforms, vec![entry.id]).await?;
+    }
+    let (dropped, kept) = (unsent.len(), kept.len());
+    let text = match kept {
+        0 => format!("Dropped: {dropped}."),
+        _ => format!("Dropped: {dropped}. Kept, as they may be on the platform: {kept}."),
     };
-    Ok(view.answer(text, &cleared)?.with("result", "cleared"))
+    view.answer(text, &json!({"result": "cleared", "dropped": dropped, "kept": kept}))
 }

@@ -5,9 +5,9 @@
 
 use moltkeeper_actors::delivery::{Submitted, WriteReport};
 use moltkeeper_actors::journal::votes::Vote;
-use moltkeeper_actors::journal::{Entry, HoldReason, Stage};
+use moltkeeper_actors::journal::{Entry, Stage};
 use moltkeeper_actors::{Answer, Failure, FailureKind, Result, State};
-use moltkeeper_platforms::{ActionKind, PlatformId, Time, span};
+use moltkeeper_platforms::{ActionKind, span};
 use serde::{Serialize, Serializer};
 
 use super::entry::{OutboxEntry, WriteState, WriteStatus};
@@ -17,8 +17,8 @@ use crate::render::View;
 
 #[derive(Serialize)]
 pub(crate) struct WriteResult {
-    #[serde(flatten)]
-    outcome: WriteOutcome,
+    #[serde(flatten, serialize_with = "as_state")]
+    outcome: Submitted,
     pub(super) warnings: Vec<String>,
     /// The challenges that a queued write is waiting behind.
     pub(super) open_challenges: Vec<OutboxEntry>,
@@ -27,84 +27,43 @@ pub(crate) struct WriteResult {
     unseen_challenges: Vec<OutboxEntry>,
 }
 
-enum WriteOutcome {
-    /// `repeated` says that an earlier call made the entry, and this one sent nothing.
-    Journalled {
-        entry: Box<Entry>,
-        repeated: bool,
-    },
-    AlreadyVoted {
-        platform: PlatformId,
-        vote: Vote,
-    },
-    /// `obstacle` is what would have kept the write from going at once.
-    DryRun {
-        platform: PlatformId,
-        kind: ActionKind,
-        obstacle: Option<Failure>,
-        held_for: Vec<HoldReason>,
-        at: Option<Time>,
-    },
-}
-
 impl WriteResult {
-    /// What became of a journalled write, with any challenge that it is queued behind.
-    pub(super) async fn journalled(state: &State, view: &View, report: WriteReport) -> Result<Self> {
-        let in_the_way = outbox::challenges_in_the_way(state, std::slice::from_ref(&report)).await?;
-        let mut result = Self::reported(report, &in_the_way, view)?;
+    /// What became of a call's only write, with any challenge that it is queued behind.
+    pub(super) async fn alone(state: &State, view: &View, outcome: Submitted) -> Result<Self> {
+        let in_the_way = match &outcome {
+            Submitted::Journalled(report) => {
+                outbox::challenges_in_the_way(state, std::slice::from_ref(report)).await?
+            }
+            _ => Vec::new(),
+        };
+        let mut result = Self::of(outcome, &in_the_way, view)?;
         result.unseen_challenges = unseen(in_the_way, view).await?;
         Ok(result)
     }
 
-    /// What became of a write of `kind`. `open` holds the entries whose challenges are open.
-    pub(super) fn of(
-        submitted: Submitted,
-        platform: &PlatformId,
-        kind: ActionKind,
-        open: &[Entry],
-        view: &View,
-    ) -> Result<Self> {
-        let platform = platform.clone();
-        match submitted {
-            Submitted::Journalled(report) => Self::reported(*report, open, view),
-            Submitted::AlreadyVoted(vote) if vote.in_doubt => Err(Failure::new(
-                FailureKind::UnknownOutcome,
-                "the reply to an earlier vote on this was lost. Another vote might undo it, so none is ever sent",
-            )),
-            Submitted::AlreadyVoted(vote) => {
-                Ok(Self::new(WriteOutcome::AlreadyVoted { platform, vote }, Vec::new()))
+    /// What became of a write. `open` holds the entries whose challenges are open.
+    pub(super) fn of(outcome: Submitted, open: &[Entry], view: &View) -> Result<Self> {
+        let (warnings, open_challenges) = match &outcome {
+            Submitted::Journalled(report) => {
+                failure_of(report, view).map_or(Ok(()), Err)?;
+                let Entry { stage, platform, .. } = &report.entry;
+                let in_the_way = open.iter().filter(|other| stage.is_queued() && other.platform == *platform);
+                (report.warnings.clone(), OutboxEntry::all(in_the_way.cloned()))
             }
-            Submitted::DryRun { obstacle, held_for, at, warnings } => {
-                Ok(Self::new(WriteOutcome::DryRun { platform, kind, obstacle, held_for, at }, warnings))
+            Submitted::AlreadyVoted(_, vote) if vote.in_doubt => {
+                let cause = "the reply to an earlier vote on this was lost. Another vote might undo it, so none is ever sent";
+                return Err(Failure::new(FailureKind::UnknownOutcome, cause));
             }
-        }
-    }
-
-    fn reported(report: WriteReport, open: &[Entry], view: &View) -> Result<Self> {
-        if let Some(failure) = failure_of(&report, view) {
-            return Err(failure);
-        }
-        let WriteReport { entry, repeated, warnings, .. } = report;
-        let is_queued = matches!(entry.stage, Stage::Queued { .. });
-        let in_the_way = open.iter().filter(|other| is_queued && other.platform == entry.platform);
-        Ok(Self {
-            open_challenges: OutboxEntry::all(in_the_way.cloned()),
-            ..Self::new(WriteOutcome::Journalled { entry: Box::new(entry), repeated }, warnings)
-        })
-    }
-
-    fn new(outcome: WriteOutcome, warnings: Vec<String>) -> Self {
-        Self { outcome, warnings, open_challenges: Vec::new(), unseen_challenges: Vec::new() }
+            Submitted::AlreadyVoted(..) => (Vec::new(), Vec::new()),
+            Submitted::DryRun { warnings, .. } => (warnings.clone(), Vec::new()),
+        };
+        Ok(Self { outcome, warnings, open_challenges, unseen_challenges: Vec::new() })
     }
 
     /// The write's entry, if it has a challenge of its own.
     pub(super) fn challenged(&self) -> Option<&Entry> {
-        match &self.outcome {
-            WriteOutcome::Journalled { entry, .. } if matches!(entry.stage, Stage::Challenged { .. }) => {
-                Some(entry)
-            }
-            _ => None,
-        }
+        let Submitted::Journalled(report) = &self.outcome else { return None };
+        report.entry.stage.is_challenged().then_some(&report.entry)
     }
 }
 
@@ -154,32 +113,28 @@ fn failure_of(WriteReport { entry, failure, .. }: &WriteReport, view: &View) -> 
     }
 }
 
-impl Serialize for WriteOutcome {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let state = match self {
-            Self::Journalled { entry, repeated } => {
-                let mut state = WriteState::of(entry);
-                if matches!(entry.stage, Stage::Published { existed } if existed || *repeated)
-                    && entry.unseen().is_none()
-                    && !entry.is_follow_request()
-                {
-                    state.status = WriteStatus::Already;
-                }
-                state
+fn as_state<S: Serializer>(outcome: &Submitted, serializer: S) -> Result<S::Ok, S::Error> {
+    let state = match outcome {
+        Submitted::Journalled(report) => {
+            let mut state = WriteState::of(&report.entry);
+            let is_old = report.repeated || report.entry.stage == Stage::Published { existed: true };
+            if state.status == WriteStatus::Published && is_old {
+                state.status = WriteStatus::Already;
             }
-            Self::AlreadyVoted { platform, .. } => {
-                WriteState::new(WriteStatus::Already, platform, ActionKind::Vote)
-            }
-            Self::DryRun { platform, kind, obstacle, held_for, at } => {
-                let mut state = WriteState::new(WriteStatus::DryRun, platform, *kind);
-                (state.held_for, state.at) = (held_for.clone(), *at);
-                state.reason = obstacle.as_ref().map(|obstacle| obstacle.cause.as_str());
-                state.retry_at = obstacle.as_ref().and_then(|obstacle| obstacle.retry_at);
-                state
-            }
-        };
-        state.serialize(serializer)
-    }
+            state
+        }
+        Submitted::AlreadyVoted(platform, _) => {
+            WriteState::new(WriteStatus::Already, platform, ActionKind::Vote)
+        }
+        Submitted::DryRun { platform, kind, obstacle, held_for, at, .. } => {
+            let mut state = WriteState::new(WriteStatus::DryRun, platform, *kind);
+            (state.held_for, state.at) = (held_for.clone(), *at);
+            state.reason = obstacle.as_ref().map(|obstacle| obstacle.cause.as_str());
+            state.retry_at = obstacle.as_ref().and_then(|obstacle| obstacle.retry_at);
+            state
+        }
+    };
+    state.serialize(serializer)
 }
 
 impl WriteResult {
@@ -194,41 +149,34 @@ impl WriteResult {
     /// The text without the challenges of other writes.
     pub(super) fn own_text(&self, view: &View) -> String {
         let outcome = match &self.outcome {
-            WriteOutcome::Journalled { entry, .. } if self.waits_for_challenge(entry) => {
-                format!("Not published yet: entry {} waits for the open challenge (see `outbox`).", entry.id)
+            Submitted::Journalled(report) if self.waits_for_challenge(&report.entry) => {
+                let id = report.entry.id;
+                format!("Not published yet: entry {id} waits for the open challenge (see `outbox`).")
             }
-            WriteOutcome::Journalled { entry, repeated } => journalled_line(entry, *repeated, view),
-            WriteOutcome::AlreadyVoted { vote, .. } => {
-                format!(
-                    "Already {} {} ago; nothing was sent.",
-                    voted(vote.direction),
-                    span(vote.at, view.now())
-                )
+            Submitted::Journalled(report) => journalled_line(&report.entry, report.repeated, view),
+            Submitted::AlreadyVoted(_, Vote { direction, at, .. }) => {
+                format!("Already {} {} ago; nothing was sent.", voted(*direction), span(*at, view.now()))
             }
-            WriteOutcome::DryRun { held_for, .. } if !held_for.is_empty() => format!(
-                "Dry run: it passed every check, and nothing was sent. It would be held for approval, because {}.",
-                hold_text::because(held_for)
-            ),
-            WriteOutcome::DryRun { obstacle, .. } => {
-                let wait = obstacle.as_ref().map(|obstacle| {
-                    format!(" It would not go at once: {}", obstacle.describe(view.now(), view.zone()))
-                });
-                format!("Dry run: it passed every check, and nothing was sent.{}", wait.unwrap_or_default())
+            Submitted::DryRun { obstacle, held_for, at, .. } => {
+                let mut text = "Dry run: it passed every check, and nothing was sent.".to_owned();
+                if !held_for.is_empty() {
+                    text +=
+                        &format!(" It would be held for approval, because {}.", hold_text::because(held_for));
+                } else if let Some(obstacle) = obstacle {
+                    text +=
+                        &format!(" It would not go at once: {}", obstacle.describe(view.now(), view.zone()));
+                }
+                if let Some(at) = at {
+                    text += &format!(" It would be scheduled for {}.", view.zone().with_weekday(*at));
+                }
+                text
             }
         };
-        let time = match &self.outcome {
-            WriteOutcome::DryRun { at: Some(at), .. } => {
-                format!(" It would be scheduled for {}.", view.zone().with_weekday(*at))
-            }
-            _ => String::new(),
-        };
-        outcome + &time + &warning_line(&self.warnings)
+        outcome + &warning_line(&self.warnings)
     }
 
     fn waits_for_challenge(&self, entry: &Entry) -> bool {
-        matches!(entry.stage, Stage::Queued { .. })
-            && entry.action.kind().is_speech()
-            && !self.open_challenges.is_empty()
+        entry.stage.is_queued() && entry.action.kind().is_speech() && !self.open_challenges.is_empty()
     }
 }
 
@@ -242,11 +190,8 @@ fn journalled_line(entry: &Entry, repeated: bool, view: &View) -> String {
     }
     match &entry.stage {
         Stage::Published { .. } if repeated => {
-            format!(
-                "Already {} {} ago; nothing was sent again.",
-                done(entry, view),
-                span(entry.changed_at, view.now())
-            )
+            let age = span(entry.changed_at, view.now());
+            format!("Already {} {age} ago; nothing was sent again.", done(entry, view))
         }
         Stage::Published { existed: true } => {
             format!("Already {}; the platform made nothing new.", done(entry, view))
@@ -259,14 +204,14 @@ fn journalled_line(entry: &Entry, repeated: bool, view: &View) -> String {
             let lead = if repeated { "Already scheduled" } else { "Scheduled" };
             format!("{lead} for {}, as outbox entry {}.", schedule::when(entry, view), entry.id)
         }
-        _ if entry.is_partly_published() => {
-            format!(
-                "Partly published: the rest of outbox entry {} is {}",
-                entry.id,
-                entry_text::state(entry, view)
-            )
+        _ => {
+            let lead = if entry.is_partly_published() {
+                "Partly published: the rest of"
+            } else {
+                "Not published yet:"
+            };
+            format!("{lead} outbox entry {} is {}", entry.id, entry_text::state(entry, view))
         }
-        _ => format!("Not published yet: outbox entry {} is {}", entry.id, entry_text::state(entry, view)),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use moltkeeper_actors::delivery::Submitted;
 use moltkeeper_actors::{Answer, Ctx, Failure, Result};
-use moltkeeper_platforms::{ActionKind, PlatformId};
+use moltkeeper_platforms::{PlatformId, Ref};
 use serde::Serialize;
 
 use super::entry::OutboxEntry;
@@ -12,11 +12,20 @@ use crate::render::View;
 use crate::render::failure::as_error;
 use crate::render::page::TextPage;
 
-/// `Which` holds the fields that tell the writes apart.
+/// The fields that tell the writes of one call apart.
 #[derive(Serialize)]
-pub(super) struct OutcomeList<Which> {
+#[serde(untagged)]
+pub(super) enum Which {
+    /// A copy in an announcement.
+    Copy { platform: PlatformId },
+    /// One of several replies. It has no `target` if its ref named no item.
+    Reply { target: Option<Ref> },
+}
+
+#[derive(Serialize)]
+pub(super) struct OutcomeList {
     /// One for each write, in the order in which they were given.
-    items: Vec<Listed<Which>>,
+    items: Vec<Listed>,
     /// The challenges that these writes have brought, or wait behind.
     open_challenges: Vec<OutboxEntry>,
     /// Those of them that the text prints.
@@ -25,7 +34,7 @@ pub(super) struct OutcomeList<Which> {
 }
 
 #[derive(Serialize)]
-struct Listed<Which> {
+struct Listed {
     #[serde(flatten)]
     which: Which,
     #[serde(flatten)]
@@ -44,18 +53,11 @@ enum Outcome {
     Write(WriteResult),
 }
 
-impl<Which: Serialize> OutcomeList<Which> {
-    /// What became of writes of `kind`.
-    pub(super) async fn of(
-        ctx: &Ctx,
-        view: &View,
-        kind: ActionKind,
-        writes: Vec<(Which, Result<(PlatformId, Submitted)>)>,
-    ) -> Result<Self> {
+impl OutcomeList {
+    pub(super) async fn of(ctx: &Ctx, view: &View, writes: Vec<(Which, Result<Submitted>)>) -> Result<Self> {
         let open = outbox::challenged(&ctx.state).await?;
         let items = writes.into_iter().map(|(which, submitted)| {
-            let result = submitted
-                .and_then(|(platform, submitted)| WriteResult::of(submitted, &platform, kind, &open, view));
+            let result = submitted.and_then(|submitted| WriteResult::of(submitted, &open, view));
             Listed { which, outcome: result.map_or_else(|error| Outcome::Error { error }, Outcome::Write) }
         });
         let mut list =
@@ -87,14 +89,8 @@ impl<Which: Serialize> OutcomeList<Which> {
     }
 
     /// The call fails only if every write did, and then with the kind of the first. `plural` names the writes,
-    /// `label` starts the line of each from its number, and `footer` follows them.
-    pub(super) fn answer(
-        &self,
-        view: &View,
-        plural: &str,
-        label: impl Fn(usize, &Which) -> String,
-        footer: Option<&str>,
-    ) -> Result<Answer> {
+    /// and `footer` follows them.
+    pub(super) fn answer(&self, view: &View, plural: &str, footer: Option<&str>) -> Result<Answer> {
         let failure = match self.items.first().map(|item| &item.outcome) {
             Some(Outcome::Error { error }) if self.writes().next().is_none() => Some(error.kind),
             _ => None,
@@ -105,7 +101,10 @@ impl<Which: Serialize> OutcomeList<Which> {
             page.line(format!("{}: none of the {plural} succeeded.", kind.label()));
         }
         for (number, item) in (1..).zip(&self.items) {
-            let label = label(number, &item.which);
+            let label = match &item.which {
+                Which::Copy { platform } => format!("{platform}:"),
+                Which::Reply { .. } => format!("{number}."),
+            };
             if !page.item(format!("{label} {}", item.outcome.text(view))) {
                 page.line(format!("{label} {}", item.outcome.status()));
             }

@@ -131,10 +131,7 @@ async fn waiting(ctx: &Ctx, platform: Option<&PlatformId>) -> Result<Vec<Draft>>
 }
 
 fn count_queued(drafts: &[Draft]) -> usize {
-    drafts
-        .iter()
-        .filter(|draft| matches!(draft.entry.stage, Stage::Queued { .. }) && !draft.needs_approval)
-        .count()
+    drafts.iter().filter(|draft| draft.entry.stage.is_queued() && !draft.needs_approval).count()
 }
 
 fn what(platform: &Option<PlatformId>) -> String {

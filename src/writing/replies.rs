@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use moltkeeper_actors::{Answer, Ctx, Failure, Result, check_leaving};
-use moltkeeper_platforms::{Action, ActionKind, Ref};
+use moltkeeper_platforms::{Action, Ref};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use super::outcome_list::OutcomeList;
+use super::outcome_list::{OutcomeList, Which};
 use super::submit::{Write, submit_all};
 use crate::render::View;
 use crate::shown::naming;
@@ -24,12 +24,6 @@ const LOOKUP_TIME: Duration = Duration::from_secs(8);
 pub(super) struct ListedReply {
     r#ref: String,
     text: String,
-}
-
-#[derive(Serialize)]
-struct WhichReply {
-    /// The item that is answered, unless the ref named none.
-    target: Option<Ref>,
 }
 
 /// Makes each of `replies`. `as_write` adds what the call's other arguments say about all of them.
@@ -50,14 +44,8 @@ pub(super) async fn run(
     });
     let submitted = submit_all(&ctx.platforms, writes.collect()).await;
 
-    let outcomes = targets.into_iter().zip(submitted).map(|(target, submitted)| {
-        (
-            WhichReply { target: target.clone().ok() },
-            target.and_then(|target| Ok((target.platform, submitted?))),
-        )
-    });
-    let outcomes = OutcomeList::of(ctx, view, ActionKind::Reply, outcomes.collect()).await?;
-    outcomes.answer(view, "replies", |number, _| format!("{number}."), None)
+    let which = targets.into_iter().map(|target| Which::Reply { target: target.ok() });
+    OutcomeList::of(ctx, view, which.zip(submitted).collect()).await?.answer(view, "replies", None)
 }
 
 async fn find_targets(ctx: &Ctx, replies: &[ListedReply]) -> Vec<Result<Ref>> {

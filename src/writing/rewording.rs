@@ -18,7 +18,7 @@ use crate::privacy::messages;
 const LOOKUP_TIME: Duration = Duration::from_secs(8);
 
 /// New words for an entry. What is left out stays as it is.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub(crate) struct Wording {
     /// The body.
     pub(crate) text: Option<String>,
@@ -81,8 +81,9 @@ pub(super) async fn preview(
     id: EntryId,
     wording: Wording,
 ) -> Result<Vec<(Draft, Vec<String>)>> {
-    let entry = delivery::find(platforms, id).await?.0;
-    let entries = platforms.state().read(move |tx| journal::with_waiting_copies(tx, entry)).await?;
+    // Listing the outbox ends the entries that have expired.
+    delivery::waiting(platforms.state()).await?;
+    let entries = platforms.state().read(move |tx| journal::with_waiting_copies(tx, id)).await?;
     let (wording, mut drafts) = (wording.changes_only(id, &entries), Vec::new());
     for entry in &entries {
         let (platform, all) = (platforms.get(entry.platform.as_str())?, platforms.clone());

@@ -23,7 +23,7 @@ pub(super) const CHECK_TIME: Duration = Duration::from_secs(10);
 const LEAST_TIME: Duration = Duration::from_secs(5);
 
 /// A write as its author hands it in.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub(crate) struct Write {
     pub(crate) action: Action,
     /// Whether a further reply to the same item is meant.

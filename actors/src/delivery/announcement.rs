@@ -24,10 +24,11 @@ impl TriedCopy {
     pub async fn new(platform: &PlatformHandle, write: Checked, files: Vec<Vec<u8>>) -> Result<Self> {
         let reached = match screen_in(Mode::DryRun, platform, &write.candidate, FurtherReply::Refused).await {
             Ok(Screened::NotJournalled(action, _)) => {
-                match preflight::rehearse_new(platform, action).await.map_err(Obstacle::from) {
+                let entry = preflight::unjournalled(platform, action);
+                match preflight::rehearse(platform, &entry).await.map_err(Obstacle::from) {
                     Err(Obstacle::Permanent(refusal)) => return Err(refusal),
                     // The sender repeats the checks that an outage has prevented.
-                    rehearsed => rehearsed.ok(),
+                    rehearsed => rehearsed.ok().map(|(reached, _)| reached),
                 }
             }
             Err(refusal) if !stops_the_platform(&refusal) => return Err(refusal),
@@ -55,7 +56,7 @@ fn journal(tx: &mut Tx, copies: Vec<TriedCopy>) -> Result<Vec<Result<Screened>>>
     let earlier = copies.iter().filter_map(|copy| copy.candidate.earlier_write(tx).transpose());
     let earlier: Vec<Entry> = earlier.collect::<Result<_>>()?;
     let mut first = earlier.into_iter().min_by_key(|entry| !entry.stage.is_unsent()).map(Box::new);
-    let (is_added_later, mut outcomes) = (first.is_some(), Vec::new());
+    let (is_added_later, mut first_new, mut outcomes) = (first.is_some(), None, Vec::new());
     for TriedCopy { platform, candidate, reached, .. } in copies {
         let (call, candidate) =
             (platform.call(), Candidate { joins: first.clone(), is_added_later, ..candidate });
@@ -66,13 +67,12 @@ fn journal(tx: &mut Tx, copies: Vec<TriedCopy>) -> Result<Vec<Result<Screened>>>
         if let Ok(Screened::Journalled(entry)) = &outcome {
             holding::hold_if_needed(tx, &platform, entry, reached.as_ref())?;
             first.get_or_insert_with(|| Box::new(entry.clone()));
+            first_new.get_or_insert(entry.id);
         }
         outcomes.push(outcome);
     }
-    if let Some(Ok(Screened::Journalled(new))) =
-        outcomes.iter().find(|outcome| matches!(outcome, Ok(Screened::Journalled(_))))
-    {
-        holding::hold_together(tx, new.id)?;
+    if let Some(id) = first_new {
+        holding::hold_together(tx, id)?;
     }
     for outcome in &mut outcomes {
         if let Ok(Screened::Journalled(entry) | Screened::Repeat(entry)) = outcome {

@@ -61,7 +61,6 @@ pub async fn note_shown(state: &State, entries: impl IntoIterator<Item = &Entry>
 
 /// The entry that the operator decides on, and what they saw of it. The decision also covers the copies that
 /// [wait with](Entry::waits_with) it.
-#[derive(Debug, Clone)]
 pub struct Decision {
     /// The entry.
     pub id: EntryId,
@@ -74,7 +73,7 @@ impl Decision {
     /// Reads the entries that it covers, oldest first. Fails if they are still open and have changed since the
     /// operator saw them; `verb` names the decision in that error.
     pub fn entries(&self, tx: &Tx, verb: &str) -> Result<Vec<Entry>> {
-        let entries = with_waiting_copies(tx, ledger::get(tx, self.id)?)?;
+        let entries = with_waiting_copies(tx, self.id)?;
         let was_seen = match &self.shown {
             Some(shown) => *shown == fingerprint_of(&entries),
             None => entries.iter().all(|entry| !entry.has_unseen_edit),

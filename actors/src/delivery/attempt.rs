@@ -51,6 +51,12 @@ impl Progress {
         }
     }
 
+    /// What the checks and the link cards have to tell the write's author.
+    pub(super) fn warnings(&self) -> Vec<String> {
+        let of_checks = self.prepared.iter().flat_map(|prepared| prepared.warnings.clone());
+        of_checks.chain(self.cards.warnings()).collect()
+    }
+
     /// The people whom the write reaches, if they have been looked up. For a chain that is done only before its
     /// first part.
     fn reached(&self) -> Option<Reached> {
@@ -179,12 +185,12 @@ impl Attempt {
 
     /// Returns whether the entry needs approval, having held it if so.
     async fn hold_if_needed(&mut self, reached: Option<Reached>) -> Result<bool> {
-        let (entry, platform) = (self.progress.entry.clone(), self.platform.clone());
-        let held = self
-            .platform
-            .state()
-            .write(move |tx| holding::hold_if_needed(tx, &platform, &entry, reached.as_ref()));
-        Ok(held.await?.map(|held| self.progress.entry = held).is_some())
+        let (entry, on) = (self.progress.entry.clone(), self.platform.clone());
+        let held =
+            self.platform.state().write(move |tx| holding::hold_if_needed(tx, &on, &entry, reached.as_ref()));
+        let Some(held) = held.await? else { return Ok(false) };
+        self.progress.entry = held;
+        Ok(true)
     }
 
     fn is_only_vetted(&self) -> bool {
@@ -331,7 +337,7 @@ impl Attempt {
                 // The allowed write was published without a challenge, so the platform has not reset its own
                 // count of failed challenges. Put our count just below the limit: writes resume, but the next
                 // failure stops them again.
-                if used_allowance && matches!(entry.stage, Stage::Published { .. }) {
+                if used_allowance && entry.stage.is_published() {
                     status.failed_challenges = status.failed_challenges.min(max_failed.saturating_sub(1));
                 }
             })?;
@@ -355,10 +361,8 @@ impl Attempt {
             {
                 let mut gone = Receipt::default();
                 gone.existed = true;
-                self.record(claim.map_or(Event::AlreadyGone, |claim| {
-                    Event::SendEnded(claim, SendEnd::Received(gone.into()))
-                }))
-                .await?;
+                let received = |claim| Event::SendEnded(claim, SendEnd::Received(gone.into()));
+                self.record(claim.map_or(Event::AlreadyGone, received)).await?;
                 self.progress.failure = None;
                 return Ok(None);
             }
@@ -416,7 +420,7 @@ impl Attempt {
     async fn give_up(&mut self, failure: Failure) -> Result<()> {
         // A write of unknown outcome stays unknown: being unable to resend it does not show whether the first
         // request arrived.
-        if !matches!(self.progress.entry.stage, Stage::Unknown { .. }) {
+        if !self.progress.entry.stage.is_unknown() {
             let mut failure = failure.clone();
             if !self.progress.entry.parts.is_empty() {
                 failure.cause = failure.cause.replace("Nothing was sent", "No more was sent");
@@ -458,7 +462,7 @@ impl Attempt {
                 if unlisted { Event::Unlisted } else { Event::NotFound { absent: false } }
             }
         };
-        self.record(event).await.map(drop)
+        self.record(event).await
     }
 
     /// Sends the agent's answer to a challenge. The breaker, pacing and caps do not apply to it.
@@ -505,12 +509,11 @@ impl Attempt {
         Ok(())
     }
 
-    /// Returns whether the entry's stage allowed `event`.
-    async fn record(&mut self, event: Event) -> Result<bool> {
+    async fn record(&mut self, event: Event) -> Result<()> {
         let id = self.progress.entry.id;
-        let (entry, applied) = self.platform.state().write(move |tx| ledger::record(tx, id, event)).await?;
-        self.progress.entry = entry;
-        Ok(applied)
+        (self.progress.entry, _) =
+            self.platform.state().write(move |tx| ledger::record(tx, id, event)).await?;
+        Ok(())
     }
 
     /// The failure to report when a request was sent but its outcome could not be stored.

@@ -3,21 +3,19 @@
 
 use moltkeeper_platforms::Name;
 
-use super::{WriteReport, listen};
+use super::{WriteReport, listen, waiting};
 use crate::handles::sender::Task;
-use crate::journal::{Entry, Stage, ledger};
+use crate::journal::{Entry, Stage};
 use crate::records::account::ACCOUNT_STATUS;
-use crate::{Failure, FailureKind, PlatformHandle, Platforms, Result};
+use crate::{Failure, FailureKind, PlatformHandle, Platforms, Result, State};
 
 const NONE_OPEN: &str = "no challenge is open: that one was already answered or has expired, as the outbox shows. Nothing was sent";
 
 /// Sends `answer` for the open challenge `code`. The breaker, pacing and caps do not apply to it.
 pub async fn verify(platform: &PlatformHandle, code: &str, answer: f64) -> Result<WriteReport> {
     if !platform.call().may_send() {
-        return Err(Failure::new(
-            FailureKind::NotAllowed,
-            format!("the mode is {}, so no answer was sent", platform.call().mode()),
-        ));
+        let cause = format!("the mode is {}, so no answer was sent", platform.call().mode());
+        return Err(Failure::new(FailureKind::NotAllowed, cause));
     }
     let (entry, code) = challenged(platform, code.trim()).await?;
     listen(platform, entry, Task::Answer { code, answer }).await
@@ -26,24 +24,24 @@ pub async fn verify(platform: &PlatformHandle, code: &str, answer: f64) -> Resul
 /// The platform that set the challenge `code`. If no challenge has that code, it returns any platform with an
 /// open challenge, so that `verify` can name the right code.
 pub async fn challenger(platforms: &Platforms, code: &str) -> Result<PlatformHandle> {
-    let open = platforms.shared.state.write(ledger::age).await?;
-    let challenges = open.iter().filter_map(|entry| match &entry.stage {
-        Stage::Challenged { challenge, .. } => Some((challenge.code.raw() == code.trim(), &entry.platform)),
-        _ => None,
-    });
+    let open = open_challenges(platforms.state()).await?;
+    let challenges = open.iter().map(|(open_code, entry)| (open_code.raw() == code.trim(), &entry.platform));
     let (_, platform) = challenges.max().ok_or_else(|| Failure::new(FailureKind::NotFound, NONE_OPEN))?;
     platforms.get(platform.as_str())
 }
 
+/// Each open challenge's code, with its entry.
+async fn open_challenges(state: &State) -> Result<Vec<(Name, Entry)>> {
+    let with_code = |entry: Entry| match &entry.stage {
+        Stage::Challenged { challenge, .. } => Some((challenge.code.clone(), entry)),
+        _ => None,
+    };
+    Ok(waiting(state).await?.into_iter().filter_map(with_code).collect())
+}
+
 async fn challenged(platform: &PlatformHandle, code: &str) -> Result<(Entry, Name)> {
-    let mut open =
-        platform.state().write(ledger::age).await?.into_iter().filter_map(|entry| match &entry.stage {
-            Stage::Challenged { challenge, .. } if entry.platform == *platform.id() => {
-                Some((challenge.code.clone(), entry))
-            }
-            _ => None,
-        });
-    let cause = match open.next() {
+    let open = open_challenges(platform.state()).await?;
+    let cause = match open.into_iter().find(|(_, entry)| entry.platform == *platform.id()) {
         Some((open_code, entry)) if open_code.raw() == code => return Ok((entry, open_code)),
         Some((open_code, _)) => {
             format!("that is not the open challenge, whose code is {open_code}. Nothing was sent")

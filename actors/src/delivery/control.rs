@@ -9,7 +9,7 @@ use crate::records::concerns;
 use crate::{Failure, PlatformHandle, Result, State, journal};
 
 /// What came of asking about a suspension, or of clearing it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Serialize)]
 #[serde(tag = "suspension", rename_all = "snake_case")]
 pub enum SuspensionCheck {
     /// No suspension is on record, so nothing was asked or changed.

@@ -24,7 +24,7 @@ pub fn hold_reasons(tx: &Tx, platform: &PlatformHandle, entry: &Entry) -> Result
 
 /// Why the next request of `entry` needs approval, for a caller in `mode`. `reached` holds the people whom the write
 /// reaches, if they have just been looked up. Otherwise those recorded for its first request are used.
-pub(super) fn reasons(
+fn reasons(
     tx: &Tx,
     platform: &PlatformHandle,
     mode: Mode,
@@ -46,6 +46,16 @@ pub(super) fn reasons(
     Ok(found)
 }
 
+/// Why an `entry` that is only being tried out would be held, if this call made it.
+pub(super) async fn would_be_held_for(
+    platform: &PlatformHandle,
+    entry: Entry,
+    reached: Option<Reached>,
+) -> Result<Vec<HoldReason>> {
+    let on = platform.clone();
+    platform.state().read(move |tx| reasons(tx, &on, on.call().mode(), &entry, reached.as_ref())).await
+}
+
 /// Holds `entry` if it needs approval, and then returns it as it now is. One of unknown outcome keeps that stage,
 /// but is returned too, since it must not be sent again.
 pub(super) fn hold_if_needed(
@@ -64,7 +74,7 @@ pub(super) fn hold_if_needed(
 /// Holds every copy that waits with the entry `id` if one of them is held, so that none is public before the
 /// operator has decided. A copy that is approved already stays so.
 pub(super) fn hold_together(tx: &mut Tx, id: EntryId) -> Result<()> {
-    let copies = with_waiting_copies(tx, ledger::get(tx, id)?)?;
+    let copies = with_waiting_copies(tx, id)?;
     if copies.iter().any(|copy| copy.stage == Stage::Held) {
         for copy in copies.iter().filter(|copy| copy.stage != Stage::Held) {
             ledger::record(tx, copy.id, Event::Hold(vec![HoldReason::Announcement]))?;

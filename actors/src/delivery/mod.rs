@@ -47,7 +47,8 @@ pub(crate) use queue::{LISTENERS_PER_PLATFORM, SendQueue};
 pub use read_back::recheck;
 pub use release::release_due;
 pub use submit::{
-    Checked, Submitted, earlier_write, require_writing, screen, send, send_each, try_replacement,
+    Checked, Submitted, check_with_features, earlier_write, require_writing, screen, send, send_each,
+    try_replacement,
 };
 
 pub use crate::handles::sender::WriteReport;

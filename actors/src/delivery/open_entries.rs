@@ -95,7 +95,7 @@ pub async fn drain(platform: &PlatformHandle, pass: Pass) -> Result<Vec<WriteRep
 pub async fn settle(platform: &PlatformHandle) -> Result<()> {
     for entry in waiting(platform.state()).await? {
         if entry.platform == *platform.id()
-            && matches!(entry.stage, Stage::Unknown { .. })
+            && entry.stage.is_unknown()
             && entry.account.as_ref() == Some(platform.account_key())
         {
             listen(platform, entry, Task::Settle).await?;
@@ -193,7 +193,7 @@ async fn send_due(platform: &PlatformHandle) -> Result<Option<Time>> {
     let mut entries = platform.state().read(ledger::open_entries).await?;
     entries.retain(|entry| entry.platform == *platform.id() && !needs_agent(platform, entry));
     if !entries.is_empty() && platform.pause().await?.is_some() {
-        entries.retain(|entry| entry.is_takedown() || !matches!(entry.stage, Stage::Queued { .. }));
+        entries.retain(|entry| entry.is_takedown() || !entry.stage.is_queued());
     }
     entries.sort_by_key(|entry| (!entry.is_takedown(), entry.scheduled_at()));
     let (mut next, mut is_back) = (None, false);
@@ -226,10 +226,7 @@ async fn send_due(platform: &PlatformHandle) -> Result<Option<Time>> {
         if platform.view().await?.circuit != Circuit::Closed {
             break;
         }
-        if matches!(
-            listen(platform, entry, Task::Send(Trigger::Repeat)).await?.entry.stage,
-            Stage::Queued { .. }
-        ) {
+        if listen(platform, entry, Task::Send(Trigger::Repeat)).await?.entry.stage.is_queued() {
             break;
         }
     }
@@ -238,9 +235,7 @@ async fn send_due(platform: &PlatformHandle) -> Result<Option<Time>> {
 
 /// Whether `entry` waits for an agent's call, because it may bring a challenge.
 fn needs_agent(platform: &PlatformHandle, entry: &Entry) -> bool {
-    platform.spec().challenges
-        && entry.action.kind().is_speech()
-        && matches!(entry.stage, Stage::Queued { .. })
+    platform.spec().challenges && entry.action.kind().is_speech() && entry.stage.is_queued()
 }
 
 /// When the entry is next due to be sent or looked for automatically, if it ever is.

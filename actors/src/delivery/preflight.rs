@@ -9,7 +9,7 @@ use super::{Submitted, gate, holding, release};
 use crate::handles::Origin;
 use crate::handles::platform::Message;
 use crate::handles::sender::Trigger;
-use crate::journal::{Entry, EntryId, Reached, Stage, awaited_deletion, ledger};
+use crate::journal::{Entry, EntryId, Reached, awaited_deletion, ledger};
 use crate::records::account::{ACCOUNT_STATUS, AccountStatus, same_account};
 use crate::rules::policy::{HOUR, MINUTE};
 use crate::{Circuit, Failure, FailureKind, PlatformHandle, Preparation, Result, Tx};
@@ -125,14 +125,13 @@ impl Situation {
         others.retain(|other| {
             other.platform == entry.platform && other.id != entry.id && other.action.kind().is_speech()
         });
-        let challenged = others.iter().find(|other| matches!(other.stage, Stage::Challenged { .. }));
         let author = entry.account.as_ref();
         Ok(Self {
             status: tx.get_or_default(&ACCOUNT_STATUS, &entry.platform)?,
             objection: gate::objection(tx, platform, entry, None)?,
             ours: author.map_or(Ok(false), |author| same_account(tx, &entry.platform, author, account))?,
             awaited_deletion: awaited_deletion(tx, entry)?.map(|deletion| deletion.id),
-            open_challenge: challenged.map(|other| other.id),
+            open_challenge: others.iter().find(|other| other.stage.is_challenged()).map(|other| other.id),
             possibly_stranded: others.iter().filter(|other| other.may_hide_a_challenge()).count() as u32,
         })
     }
@@ -177,12 +176,11 @@ pub(super) async fn dry_run(
         Err(Obstacle::Temporary(failure)) => Some(failure),
         Err(Obstacle::Permanent(failure)) => return Err(failure),
     };
-    let (on, reached) = (platform.clone(), cache.as_ref().map(|preparation| preparation.reached.clone()));
+    let reached = cache.as_ref().map(|preparation| preparation.reached.clone());
     warnings.extend(cache.into_iter().flat_map(|preparation| preparation.warnings));
-    let held_for = platform
-        .state()
-        .read(move |tx| holding::reasons(tx, &on, on.call().mode(), &entry, reached.as_ref()));
-    Ok(Submitted::DryRun { obstacle, held_for: held_for.await?, at, warnings })
+    let kind = entry.action.kind();
+    let held_for = holding::would_be_held_for(platform, entry, reached).await?;
+    Ok(Submitted::DryRun { platform: platform.id().clone(), kind, obstacle, held_for, at, warnings })
 }
 
 /// Makes the checks that `entry` would meet before it is sent, and returns whom it reaches and their warnings. The
@@ -190,11 +188,6 @@ pub(super) async fn dry_run(
 pub async fn rehearse(platform: &PlatformHandle, entry: &Entry) -> Result<(Reached, Vec<String>)> {
     let mut preparation = Preparation::of(platform, entry, true).await?;
     preparation.recheck(platform).await.map(|()| (preparation.reached, preparation.warnings))
-}
-
-/// As [`rehearse`], for a write that has no entry. It returns only whom the write reaches.
-pub(super) async fn rehearse_new(platform: &PlatformHandle, action: Action) -> Result<Reached> {
-    Ok(rehearse(platform, &unjournalled(platform, action)).await?.0)
 }
 
 /// An entry for `action` that exists only to be checked.
@@ -241,13 +234,9 @@ pub(super) async fn check(
     {
         // Check first that the platform is up. A write sent during an outage would have an unknown outcome,
         // and without an idempotency key it would never be resent automatically.
-        platform
-            .ping()
-            .await
-            .err()
-            .filter(Failure::is_outage)
-            .map(Obstacle::Temporary)
-            .map_or(Ok(()), Err)?;
+        if let Some(outage) = platform.ping().await.err().filter(Failure::is_outage) {
+            return Err(Obstacle::Temporary(outage));
+        }
     }
     if platform.call().is_interrupted() || platform.time_left() < LEAST_TIME {
         return Err(Obstacle::Wait(Wait::AnotherCall));

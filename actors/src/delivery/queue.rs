@@ -63,10 +63,9 @@ impl SendQueue {
             SenderMessage::Leave(listener) => self.leave(listener).await,
             SenderMessage::AttemptEnded => self.end_attempt().await,
             SenderMessage::Wake(id) => {
-                self.waiting
-                    .iter_mut()
-                    .filter(|queued| queued.progress.entry.id == id)
-                    .for_each(|queued| queued.timer = None);
+                for queued in self.waiting.iter_mut().filter(|queued| queued.progress.entry.id == id) {
+                    queued.timer = None;
+                }
             }
         }
         self.start_attempt();

@@ -115,13 +115,7 @@ impl QueuedEntry {
                 entry: self.progress.entry.clone(),
                 failure: self.progress.failure.clone(),
                 repeated: self.sent_for != Some(listener.id) && !listener.made_the_entry(),
-                warnings: self
-                    .progress
-                    .prepared
-                    .iter()
-                    .flat_map(|prepared| prepared.warnings.clone())
-                    .chain(self.progress.cards.warnings())
-                    .collect(),
+                warnings: self.progress.warnings(),
             });
             drop(listener.reply.send(report));
         }

@@ -38,8 +38,8 @@ pub async fn release_due(platform: &PlatformHandle) -> Result<Option<Time>> {
     let reading = platform.read_clock().await;
     let released = platform.state().write(move |tx| {
         let (timeline, ours) = (clock::timeline(tx)?, tx.now());
-        for entry in ledger::open_entries(tx)? {
-            let is_due = entry.platform == id && ask_at(&entry).is_some_and(|at| at <= now);
+        for entry in ledger::open_entries_on(tx, &id)? {
+            let is_due = ask_at(&entry).is_some_and(|at| at <= now);
             let Some(at) = entry.scheduled_at().filter(|_| is_due) else { continue };
             // For a platform that tells no time, our clock has to do, as far as it can be trusted.
             let theirs =

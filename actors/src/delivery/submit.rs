@@ -1,13 +1,13 @@
 //! The first steps of sending a write: it is checked, added to the journal and handed to its platform's
 //! sender.
 
-use moltkeeper_platforms::{Action, ActionKind, Locator, Time};
+use moltkeeper_platforms::{Action, ActionKind, Locator, PlatformId, Time};
 
 use super::{WriteReport, holding, listen, preflight};
 use crate::handles::sender::{Task, Trigger};
 use crate::journal::screen::Candidate;
 use crate::journal::votes::Vote;
-use crate::journal::{Entry, FurtherReply, HoldReason, Screened, ledger};
+use crate::journal::{Entry, EntryId, FurtherReply, HoldReason, Screened, ledger};
 use crate::{Failure, FailureKind, Mode, PlatformHandle, Result};
 
 /// A write that has passed the check for credentials and each feature's `check_write`. Only such a write can
@@ -46,11 +46,8 @@ impl Checked {
     }
 }
 
-pub(super) async fn check_with_features(
-    platform: &PlatformHandle,
-    typed: &Action,
-    write: &Action,
-) -> Result<()> {
+/// Has every feature check `write`, which its author gave as `typed`.
+pub async fn check_with_features(platform: &PlatformHandle, typed: &Action, write: &Action) -> Result<()> {
     for feature in platform.features().iter() {
         feature.check_write(platform, typed, write).await?;
     }
@@ -58,14 +55,17 @@ pub(super) async fn check_with_features(
 }
 
 /// What became of a write that passed its checks.
-#[derive(Debug, Clone)]
 pub enum Submitted {
     /// It is in the journal, as this call's entry or an earlier call's.
     Journalled(Box<WriteReport>),
-    /// We had already voted that way, or may have. Nothing was sent.
-    AlreadyVoted(Vote),
+    /// We had already voted that way on this platform, or may have. Nothing was sent.
+    AlreadyVoted(PlatformId, Vote),
     /// The mode is dry-run, so nothing was stored or sent.
     DryRun {
+        /// Where it would have gone.
+        platform: PlatformId,
+        /// What sort of write it is.
+        kind: ActionKind,
         /// What would have kept it from going at once.
         obstacle: Option<Failure>,
         /// Why it would have been held for approval.
@@ -75,6 +75,12 @@ pub enum Submitted {
         /// Warnings about the text, and notes on changes that were made to it.
         warnings: Vec<String>,
     },
+}
+
+impl From<WriteReport> for Submitted {
+    fn from(report: WriteReport) -> Self {
+        Self::Journalled(Box::new(report))
+    }
 }
 
 /// Fails unless this call may write to `platform`, or make a dry run of it.
@@ -116,17 +122,13 @@ pub async fn try_replacement(
     further: FurtherReply,
 ) -> Result<Vec<HoldReason>> {
     let candidate = Candidate { after_deleting: Some(item), ..write.candidate };
-    match screen_in(Mode::DryRun, platform, &candidate, further).await? {
-        Screened::NotJournalled(action, _) => {
-            let (on, entry) = (platform.clone(), preflight::unjournalled(platform, action.clone()));
-            let reached = preflight::rehearse_new(platform, action).await?;
-            platform
-                .state()
-                .read(move |tx| holding::reasons(tx, &on, on.call().mode(), &entry, Some(&reached)))
-                .await
-        }
-        _ => Err(Failure::new(FailureKind::Repeat, "it says that already")),
-    }
+    let Screened::NotJournalled(action, _) = screen_in(Mode::DryRun, platform, &candidate, further).await?
+    else {
+        return Err(Failure::new(FailureKind::Repeat, "it says that already"));
+    };
+    let entry = preflight::unjournalled(platform, action);
+    let (reached, _) = preflight::rehearse(platform, &entry).await?;
+    holding::would_be_held_for(platform, entry, Some(reached)).await
 }
 
 pub(super) async fn keep_images(platform: &PlatformHandle, files: Vec<Vec<u8>>) -> Result<()> {
@@ -164,7 +166,7 @@ pub async fn send(
     let (entry, trigger) = match screened {
         Screened::Journalled(entry) => (entry, Trigger::New),
         Screened::Repeat(entry) => (entry, Trigger::Repeat),
-        Screened::AlreadyVoted(vote) => return Ok(Submitted::AlreadyVoted(vote)),
+        Screened::AlreadyVoted(vote) => return Ok(Submitted::AlreadyVoted(platform.id().clone(), vote)),
         Screened::NotJournalled(action, at) => {
             return preflight::dry_run(platform, action, at, warnings).await;
         }
@@ -172,7 +174,7 @@ pub async fn send(
     platform.mark_engaged();
     let mut report = listen(platform, entry, Task::Send(trigger)).await?;
     warnings.append(&mut report.warnings);
-    Ok(Submitted::Journalled(Box::new(WriteReport { warnings, ..report })))
+    Ok(WriteReport { warnings, ..report }.into())
 }
 
 /// Sends screened writes to one platform, in order, and returns what became of each. Those that the call has
@@ -191,8 +193,8 @@ pub async fn send_each(
         // The sender withdraws the new writes of a cancelled call, so those have to reach it.
         let stays = is_hopeless && !platform.call().is_cancelled();
         let outcome = match screened {
-            Screened::Journalled(entry) if stays => untried(platform, &entry, false, warnings).await,
-            Screened::Repeat(entry) if stays => untried(platform, &entry, true, warnings).await,
+            Screened::Journalled(entry) if stays => untried(platform, entry.id, false, warnings).await,
+            Screened::Repeat(entry) if stays => untried(platform, entry.id, true, warnings).await,
             screened => send(platform, screened, warnings).await,
         };
         match &outcome {
@@ -207,16 +209,15 @@ pub async fn send_each(
     outcomes
 }
 
-/// Reports on `entry` as it is by now, since the background job may have sent it.
+/// Reports on the entry `id` as it is by now, since the background job may have sent it.
 async fn untried(
     platform: &PlatformHandle,
-    entry: &Entry,
+    id: EntryId,
     repeated: bool,
     warnings: Vec<String>,
 ) -> Result<Submitted> {
-    let id = entry.id;
     let entry = platform.state().read(move |tx| ledger::get(tx, id)).await?;
-    Ok(Submitted::Journalled(Box::new(WriteReport { entry, failure: None, repeated, warnings })))
+    Ok(WriteReport { entry, failure: None, repeated, warnings }.into())
 }
 
 pub(super) fn candidate(platform: &PlatformHandle, action: Action) -> Candidate {

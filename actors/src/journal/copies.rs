@@ -4,7 +4,7 @@
 //! however they came about, so that a take-down finds them all. Those that one call asked for also form an
 //! announcement: while they wait, they are held, approved, edited and dropped together.
 
-use super::{Entry, EntryId, JOURNAL};
+use super::{Entry, EntryId, JOURNAL, ledger};
 use crate::{Result, Table, Tx};
 
 /// The later copies of each post, under its first entry.
@@ -19,8 +19,7 @@ impl Entry {
     /// Whether a decision on it is also one on `other`: both are in one announcement, and nothing of either has
     /// left.
     pub fn waits_with(&self, other: &Self) -> bool {
-        let waits = |entry: &Self| entry.stage.is_unsent() && entry.parts.is_empty();
-        self.announcement() == other.announcement() && waits(self) && waits(other)
+        self.announcement() == other.announcement() && self.is_wholly_unsent() && other.is_wholly_unsent()
     }
 
     pub(super) fn first_copy(&self) -> EntryId {
@@ -38,8 +37,9 @@ pub fn copies_of(tx: &Tx, entry: &Entry) -> Result<Vec<Entry>> {
     Ok(copies)
 }
 
-/// `entry` and the copies that [wait with](Entry::waits_with) it, oldest first.
-pub fn with_waiting_copies(tx: &Tx, entry: Entry) -> Result<Vec<Entry>> {
+/// The entry `id` and the copies that [wait with](Entry::waits_with) it, oldest first.
+pub fn with_waiting_copies(tx: &Tx, id: EntryId) -> Result<Vec<Entry>> {
+    let entry = ledger::get(tx, id)?;
     let mut entries = copies_of(tx, &entry)?;
     entries.retain(|copy| copy.waits_with(&entry));
     entries.push(entry);
