@@ -23,7 +23,8 @@ impl Declared {
         }
 
         let mut samples = Vec::new();
-        match self.fetch_feed(call, None, Sort::New, self.page_size()).await {
+        let size = self.page_size();
+        match self.fetch_feed(call, None, Sort::New, size, &|entries| entries.len() >= size).await {
             Ok(raws) => {
                 found.push(self.describe(call, "feed", &raws));
                 samples = raws;
@@ -112,7 +113,7 @@ impl Declared {
     }
 
     fn describe(&self, call: &Call, route: &str, raws: &[Value]) -> Diagnosis {
-        if let Err(error) = self.fields().check(&raws.iter().collect::<Vec<_>>(), route) {
+        if let Err(error) = self.fields().check(raws, route) {
             return failed(route, &error);
         }
         let Some((raw, item)) = raws.iter().find_map(|raw| Some((raw, self.to_item(raw)?))) else {

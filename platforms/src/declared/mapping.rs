@@ -121,7 +121,8 @@ impl Fields {
 
     /// Refuses a response that does not fit the declaration: one in which no item has an id, or none has a
     /// text, or none has an author although the author's path is declared.
-    pub(super) fn check(&self, raws: &[&Value], route: &str) -> Result<()> {
+    pub(super) fn check<'a>(&self, raws: impl IntoIterator<Item = &'a Value>, route: &str) -> Result<()> {
+        let raws = Vec::from_iter(raws);
         let Some(first) = raws.first() else { return Ok(()) };
         let absent = |field| !raws.iter().any(|raw| self.fits(raw, field));
         let declared = |field| self.0.contains_key(&field);
@@ -158,18 +159,14 @@ impl Declared {
     /// `raw` as an item, unless it has no id.
     pub(super) fn to_item(&self, raw: &Value) -> Option<Item> {
         let (fields, text) = (self.fields(), |field| self.fields().text(raw, field));
-        let (author, body) =
-            (Name::new(text(Field::Author).unwrap_or_default()), text(Field::Text).unwrap_or_default());
+        let author = self.local_name(text(Field::Author).unwrap_or_default());
+        let body = text(Field::Text).unwrap_or_default();
         let body = if self.declaration.html == Some(true) {
             Untrusted::from_html(&body)
         } else {
             Untrusted::new(body)
         };
-        let mut item = Item::new(
-            Locator::top(fields.id(raw, Field::Id)?),
-            author.without_own_host(&[self.base.authority()]),
-            body,
-        );
+        let mut item = Item::new(Locator::top(fields.id(raw, Field::Id)?), author, body);
         item.title = text(Field::Title).map(Untrusted::new);
         item.url = text(Field::Url).map(Untrusted::new);
         item.channel = text(Field::Channel).map(Name::new);

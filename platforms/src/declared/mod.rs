@@ -123,6 +123,11 @@ impl Declared {
         chosen.or(self.declaration.default_channel.as_deref()).map(str::trim)
     }
 
+    /// `name` without the site's own host.
+    fn local_name(&self, name: impl Into<String>) -> Name {
+        Name::new(name).without_own_host(&[self.base.authority()])
+    }
+
     fn page_size(&self) -> usize {
         self.declaration.page_size.unwrap_or(DEFAULT_PAGE_SIZE)
     }
@@ -208,8 +213,8 @@ impl Platform for Declared {
     }
 
     fn recognise_account(&self, text: &str) -> Option<Name> {
-        let name = Name::new(text.trim_start_matches('@'));
-        Some(name.clone().without_own_host(&[self.base.authority()])).filter(|local| *local != name)
+        let name = text.trim_start_matches('@');
+        Some(self.local_name(name)).filter(|local| local.raw() != name)
     }
 
     fn final_text(&self, action: &Action, addressee: Option<&Name>) -> Option<String> {

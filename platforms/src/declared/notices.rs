@@ -63,7 +63,7 @@ impl Declared {
             }
         });
         let entries: Vec<_> = entries.collect();
-        self.fields().check(&Vec::from_iter(entries.iter().flat_map(|entry| &entry.value)), "inbox")?;
+        self.fields().check(entries.iter().flat_map(|entry| &entry.value), "inbox")?;
         if let Some(first) = list.entries.iter().find(|entry| is_wanted(entry) && !route.only.is_empty())
             && entries.iter().all(|entry| entry.value.is_none())
         {

@@ -14,7 +14,10 @@ use super::wire::PageQuery;
 use crate::{Call, Result};
 
 /// The most pages of one list that are read in one go.
-pub(super) const MAX_PAGES: usize = 10;
+const MAX_PAGES: usize = 10;
+
+/// Says whether the entries that have been read so far are enough, so that no further page is needed.
+pub(super) type IsEnough<'a> = &'a (dyn Fn(&[Value]) -> bool + Sync);
 
 /// Entries of a list, as the site sent them.
 pub(super) struct RawList {
@@ -60,26 +63,14 @@ impl Declared {
         Ok(RawList { entries, next, has_unreachable })
     }
 
-    /// The first pages of a list, until there are `wanted` entries.
+    /// The first pages of a list, until their entries are enough.
     pub(super) async fn fetch_list(
         &self,
         call: &Call,
         route: &Route,
         values: Values,
         usual: &[&str],
-        wanted: usize,
-    ) -> Result<RawList> {
-        self.fetch_list_until(call, route, values, usual, |entries| entries.len() >= wanted).await
-    }
-
-    /// The first pages of a list, until their entries are enough.
-    pub(super) async fn fetch_list_until(
-        &self,
-        call: &Call,
-        route: &Route,
-        values: Values,
-        usual: &[&str],
-        is_enough: impl Fn(&[Value]) -> bool,
+        is_enough: IsEnough<'_>,
     ) -> Result<RawList> {
         let mut list = self.fetch_page(call, route, values.clone(), usual, &[]).await?;
         let id = |raw: &Value| self.fields().text(raw, Field::Id);

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::declaration::{Field, Paging};
 use super::mapping::{self, CHANNEL_LISTS, ITEM_LISTS, POST_PLACES, REPLY_LISTS, mismatch};
 use super::order::Position;
-use super::paging::{no_list, says_there_is_more};
+use super::paging::{IsEnough, no_list, says_there_is_more};
 use super::routes::Role;
 use super::template::Values;
 use super::{Declared, order};
@@ -37,30 +37,21 @@ pub(super) struct RawThread {
 }
 
 impl Declared {
+    /// The entries of the feed, from pages of up to `limit`.
     pub(super) async fn fetch_feed(
         &self,
         call: &Call,
         channel: Option<&str>,
         sort: Sort,
         limit: usize,
-    ) -> Result<Vec<Value>> {
-        self.fetch_feed_until(call, channel, sort, limit, |entries| entries.len() >= limit).await
-    }
-
-    async fn fetch_feed_until(
-        &self,
-        call: &Call,
-        channel: Option<&str>,
-        sort: Sort,
-        limit: usize,
-        is_enough: impl Fn(&[Value]) -> bool,
+        is_enough: IsEnough<'_>,
     ) -> Result<Vec<Value>> {
         let values = Values::default()
             .with("limit", limit.min(self.page_size()))
             .with("sort", sort.word())
             .with_some("channel", self.channel(channel));
         let route = self.route(Role::Feed, "a feed")?;
-        Ok(self.fetch_list_until(call, route, values, ITEM_LISTS, is_enough).await?.entries)
+        Ok(self.fetch_list(call, route, values, ITEM_LISTS, is_enough).await?.entries)
     }
 
     pub(super) async fn page(
@@ -70,7 +61,8 @@ impl Declared {
         sort: Sort,
         limit: usize,
     ) -> Result<NewestItems> {
-        self.items_of(&self.fetch_feed(call, channel, sort, limit).await?, channel)
+        let raws = self.fetch_feed(call, channel, sort, limit, &|entries| entries.len() >= limit).await?;
+        self.items_of(&raws, channel)
     }
 
     /// The newest page of the feed and, if it can be paged, as many more as it takes to get back to `mark`.
@@ -86,11 +78,11 @@ impl Declared {
         let is_enough = |entries: &[Value]| {
             entries.len() >= size && (mark == Position::default() || reaches_mark(entries))
         };
-        Ok(self.items_of(&self.fetch_feed_until(call, None, Sort::New, size, is_enough).await?, None)?.items)
+        Ok(self.items_of(&self.fetch_feed(call, None, Sort::New, size, &is_enough).await?, None)?.items)
     }
 
     fn items_of(&self, raws: &[Value], channel: Option<&str>) -> Result<NewestItems> {
-        self.fields().check(&raws.iter().collect::<Vec<_>>(), "feed")?;
+        self.fields().check(raws, "feed")?;
         let mut items: Vec<Item> = raws.iter().filter_map(|raw| self.to_item(raw)).collect();
         if let Some(channel) = self.channel(channel).filter(|_| self.route_uses(Role::Feed, "channel")) {
             items.iter_mut().for_each(|item| _ = item.channel.get_or_insert_with(|| Name::new(channel)));
@@ -141,7 +133,7 @@ impl Declared {
     async fn lacks_channel(&self, call: &Call, name: &Name) -> bool {
         let Some(route) = self.routes.get(Role::Channels) else { return false };
         let is_other = |raw: &Value| self.fields().channel(raw).is_some_and(|one| !one.name.same_as(name));
-        self.fetch_list(call, route, Values::default(), CHANNEL_LISTS, usize::MAX).await.is_ok_and(|list| {
+        self.fetch_list(call, route, Values::default(), CHANNEL_LISTS, &|_| false).await.is_ok_and(|list| {
             let is_whole = list.next.is_none() && !list.has_unreachable;
             is_whole && !list.entries.is_empty() && list.entries.iter().all(is_other)
         })
@@ -179,9 +171,8 @@ impl Declared {
         mut thread: RawThread,
     ) -> Result<RawThread> {
         if let Some(route) = self.routes.get(Role::Replies) {
-            let list = self
-                .fetch_list(call, route, Values::default().with("id", id), REPLY_LISTS, usize::MAX)
-                .await?;
+            let values = Values::default().with("id", id);
+            let list = self.fetch_list(call, route, values, REPLY_LISTS, &|_| false).await?;
             thread.continues = list.next.is_some() || list.has_unreachable;
             (thread.comments, thread.is_paged) = (Some(list.entries), route.paging != Paging::None {});
         }
@@ -210,7 +201,7 @@ impl Declared {
     pub(super) fn thread_of(&self, id: &ItemId, raw: &RawThread) -> Result<Thread> {
         let mut post = self.post_of(raw)?;
         let nested = self.unnested(raw.comments.as_deref().unwrap_or_default());
-        self.fields().check(&nested.iter().map(|(raw, _)| *raw).collect::<Vec<_>>(), "replies")?;
+        self.fields().check(nested.iter().map(|(raw, _)| *raw), "replies")?;
         let comments = nested.iter().filter_map(|(raw, parent)| {
             let comment = self.to_item(raw)?;
             let comment = Item { parent: parent.clone().or(comment.parent), ..comment };
@@ -231,7 +222,7 @@ impl Declared {
     }
 
     fn post_of(&self, raw: &RawThread) -> Result<Item> {
-        self.fields().check(&[&raw.post], "item")?;
+        self.fields().check([&raw.post], "item")?;
         self.to_item(&raw.post).ok_or_else(|| self.fields().mismatch(Field::Id, "item", &raw.post))
     }
 
@@ -271,11 +262,10 @@ impl Declared {
         let values = Values::default()
             .with("query", &query.text)
             .with("limit", query.limit.clamp(1, self.page_size()));
-        let raws = self
-            .fetch_list(call, self.route(Role::Search, "search")?, values, ITEM_LISTS, query.limit)
-            .await?
-            .entries;
-        self.fields().check(&raws.iter().collect::<Vec<_>>(), "search")?;
+        let route = self.route(Role::Search, "search")?;
+        let is_enough = |entries: &[Value]| entries.len() >= query.limit;
+        let raws = self.fetch_list(call, route, values, ITEM_LISTS, &is_enough).await?.entries;
+        self.fields().check(&raws, "search")?;
         let found = raws.iter().filter_map(|raw| self.item_outside_thread(raw));
         let in_scope = |item: &Item| query.scope.includes(item.locator.thread.is_some());
         Ok(found.filter(in_scope).take(query.limit).collect())
@@ -299,7 +289,7 @@ impl Declared {
 
     pub(super) async fn read_channels(&self, call: &Call) -> Result<Vec<Channel>> {
         let route = self.route(Role::Channels, "channels")?;
-        let raws = self.fetch_list(call, route, Values::default(), CHANNEL_LISTS, 0).await?.entries;
+        let raws = self.fetch_list(call, route, Values::default(), CHANNEL_LISTS, &|_| true).await?.entries;
         let channels: Vec<Channel> = raws.iter().filter_map(|raw| self.fields().channel(raw)).collect();
         match raws.first() {
             Some(first) if channels.is_empty() => {

@@ -8,7 +8,7 @@ use super::declaration::{Auth, Field};
 use super::mapping::{at, candidates, mismatch, scalar};
 use super::routes::{Role, Route};
 use super::template::Values;
-use crate::{Account, Call, Error, ErrorKind, Name, Result, Untrusted};
+use crate::{Account, Call, Error, ErrorKind, Result, Untrusted};
 
 const TOKEN_PLACES: &[&str] = &["access_token", "token", "jwt"];
 
@@ -63,9 +63,8 @@ impl Declared {
         let answer = self.ask(call, route, Values::default()).await?;
         let places = candidates(&answer, route.at.as_deref(), &["", "user", "account", "agent"]);
         let name = places.into_iter().find_map(|raw| self.fields().text(raw, Field::AccountName));
-        let name =
-            Name::new(name.ok_or_else(|| self.fields().mismatch(Field::AccountName, "login", &answer))?);
-        let name = name.without_own_host(&[self.base.authority()]);
+        let name = name.ok_or_else(|| self.fields().mismatch(Field::AccountName, "login", &answer))?;
+        let name = self.local_name(name);
         match &self.account.name {
             Some(set) if !set.same_as(&name) => {
                 let cause = format!("the key is that of {name}, but the platform's `name` is {set}");
