@@ -123,8 +123,7 @@ pub fn is_language_tag(tag: &str) -> bool {
 ///
 /// The warning is published as our words, so `theirs` is copied only if it is a short topic. Anything that
 /// could be a message, a link or a mention is replaced by a fixed phrase.
-#[doc(hidden)]
-pub fn warning_for_reply(theirs: &str) -> &str {
+pub(crate) fn warning_for_reply(theirs: &str) -> &str {
     const MAX_BYTES: usize = 48;
     const MAX_WORDS: usize = 6;
     let is_topic = theirs.len() <= MAX_BYTES

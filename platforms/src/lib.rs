@@ -46,7 +46,7 @@ pub use clock::{Clock, ManualClock, SystemClock, Time, later, span};
 pub use declared::{Declaration, Declared};
 pub use details::{Attachment, Details, Excerpt, Withheld};
 pub use error::{Error, ErrorKind, Result};
-pub use extras::{Extras, Image, ImageLimits, LinkCard, is_language_tag, warning_for_reply};
+pub use extras::{Extras, Image, ImageLimits, LinkCard, is_language_tag};
 pub use http::{
     BaseUrl, Download, Http, JsonCount, MAX_RESPONSE_BYTES, Method, Multipart, Request, Response,
 };

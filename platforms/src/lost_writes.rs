@@ -8,7 +8,6 @@
 use std::collections::HashMap;
 
 use crate::same_text::begins;
-use crate::writes::not_covered;
 use crate::{Error, ErrorKind, Item, ItemId, Outgoing, Receipt, Result, Visibility};
 
 /// The items of ours that the journal knows to be other writes than the one being looked for.
@@ -40,7 +39,7 @@ impl Outgoing {
         let unexplained: Vec<&Item> = ours.into_iter().filter(|item| !self.is_other_write(item)).collect();
         match unexplained.iter().find(|item| self.reads_as(item)) {
             Some(item) => Ok(Some(found(item))),
-            None => rule_out(unexplained, complete).map(|()| None),
+            None => rule_out(unexplained, complete),
         }
     }
 
@@ -70,19 +69,27 @@ pub(crate) fn found(item: &Item) -> Receipt {
     Receipt { visibility: item.visibility, ..Receipt::published(item.locator.clone()) }
 }
 
-/// Succeeds only if a listing in which the write was not recognised proves the write absent. `unexplained`
-/// holds the listed items that may be ours and are not known to be other writes.
-pub(crate) fn rule_out<'a>(unexplained: impl IntoIterator<Item = &'a Item>, complete: bool) -> Result<()> {
+/// The result of a search that did not recognise the write in a listing: `None` if that proves it absent, and
+/// otherwise an error. `unexplained` holds the listed items that may be ours and are not known to be other writes.
+pub(crate) fn rule_out<'a>(
+    unexplained: impl IntoIterator<Item = &'a Item>,
+    complete: bool,
+) -> Result<Option<Receipt>> {
     let unexplained: Vec<&Item> = unexplained.into_iter().collect();
     if !complete || unexplained.iter().any(|item| item.visibility == Visibility::Pending) {
         Err(not_covered("what we wrote there"))
     } else if unexplained.is_empty() {
-        Ok(())
+        Ok(None)
     } else {
         Err(inconclusive(
             "something there may be ours and reads differently, so it may be this write, rewritten",
         ))
     }
+}
+
+/// The error for a search that did not find the write, but could not read all of `what`.
+pub(crate) fn not_covered(what: &str) -> Error {
+    Error::new(ErrorKind::TooLarge, format!("not all of {what} could be read, so the write may be there"))
 }
 
 /// The error for a search that read all that the platform shows, and still cannot tell whether the write

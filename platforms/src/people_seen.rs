@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Audience, Item, ItemId, Name, Profile, Time, Untrusted, warning_for_reply};
+use crate::extras::warning_for_reply;
+use crate::{Audience, Item, ItemId, Name, Profile, Time, Untrusted};
 
 /// How much of an item's text is kept. Whatever a person says to us directly is near the start.
 const MAX_TEXT_CHARS: usize = 2_000;

@@ -8,7 +8,6 @@ use crate::ids::is_token;
 use crate::{Error, ErrorKind, Result};
 
 /// What a platform answers to a registration. It tells the key only this once.
-#[derive(Debug)]
 pub struct Registration {
     /// The account's key.
     pub key: SecretString,

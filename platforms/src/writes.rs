@@ -1,10 +1,17 @@
-//! What the clients share in checking a write and in looking for one.
+//! What the clients share in checking a write and in sending it.
 
-use crate::{Action, Error, ErrorKind, Receipt, Result};
+use serde::de::DeserializeOwned;
 
-/// The error for a search that did not find the write, but could not read all of `what`.
-pub(crate) fn not_covered(what: &str) -> Error {
-    Error::new(ErrorKind::TooLarge, format!("not all of {what} could be read, so the write may be there"))
+use crate::{Action, Error, Outgoing, Receipt, Result};
+
+/// The draft that `prepare` stored as JSON in the payload of `write`.
+pub(crate) fn draft_of<T: DeserializeOwned>(write: &Outgoing) -> Result<T> {
+    serde_json::from_str(&write.prepared.payload).map_err(|_| not_prepared())
+}
+
+/// The error for a write whose payload is not what `prepare` makes.
+pub(crate) fn not_prepared() -> Error {
+    Error::rejected("the write was not prepared")
 }
 
 /// The receipt for a write that the platform already had.

@@ -1,5 +1,7 @@
 //! The ways in which a post or an account is named: by DID or handle, as a URI or a page of bsky.app.
 
+use url::Url;
+
 use super::Bluesky;
 use super::uri::{AtUri, POSTS};
 use crate::ids::web_address;
@@ -9,8 +11,13 @@ use crate::{Call, Error, ErrorKind, Locator, Name, Recognised, Result};
 /// always in lower case.
 const TID_CHARS: usize = 13;
 
+/// `text` as the address of a page of bsky.app.
+fn app_page(text: &str) -> Option<Url> {
+    web_address(text).filter(|url| matches!(url.host_str(), Some("bsky.app" | "www.bsky.app")))
+}
+
 pub(super) fn recognise(text: &str) -> Option<Recognised> {
-    let page = web_address(text).filter(|url| matches!(url.host_str(), Some("bsky.app" | "www.bsky.app")));
+    let page = app_page(text);
     let path = page.as_ref().map_or(text, |url| url.path()).replace("%3A", ":").replace("%3a", ":");
     let (repo, key) = match path.trim_end_matches('/').split('/').collect::<Vec<_>>()[..] {
         ["", "profile", repo, "post", key, ..] if page.is_some() => (repo, key),
@@ -28,7 +35,7 @@ pub(super) fn recognise(text: &str) -> Option<Recognised> {
 
 /// The account in a DID, an `at://` URI or a page of bsky.app.
 pub(super) fn recognise_account(text: &str) -> Option<Name> {
-    let page = web_address(text).filter(|url| matches!(url.host_str(), Some("bsky.app" | "www.bsky.app")));
+    let page = app_page(text);
     let path = page.as_ref().map_or(text, |url| url.path()).to_ascii_lowercase().replace("%3a", ":");
     let account = match path.split('/').collect::<Vec<_>>()[..] {
         ["", "profile", account, ..] if page.is_some() => account,

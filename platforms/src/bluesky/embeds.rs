@@ -76,5 +76,19 @@ pub(super) fn quoted(embed: &RawValue) -> Option<Post> {
     let outer = decode::<Wrapper>(embed)?.record?;
     let Quoted { uri, author, value, labels } =
         decode(&outer).or_else(|| decode(&decode::<Wrapper>(&outer)?.record?))?;
-    Some(Post::quoted(uri, author, value, labels))
+    Some(Post {
+        uri,
+        author,
+        record: value,
+        labels,
+        cid: None,
+        indexed_at: None,
+        like_count: None,
+        reply_count: None,
+        repost_count: None,
+        viewer: None,
+        embed: None,
+        threadgate: None,
+        reason: None,
+    })
 }

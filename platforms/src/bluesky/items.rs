@@ -17,11 +17,18 @@ use crate::{
 /// The author and text of `post`, even if moderation hides the post. A request that the agent stop has to be
 /// honoured whatever labels the post has.
 pub(super) fn remark(post: &Post) -> Remark {
-    let author = post.author.as_ref().map(Actor::name).unwrap_or_default();
     let text = post.record.as_ref().map(|record| Untrusted::new(record.text())).unwrap_or_default();
-    let parent = post.reply().map(|reply| reply.parent.uri.clone());
-    (&Item { created_at: post.time(), parent, ..Item::new(Locator::top(post.uri.clone()), author, text) })
-        .into()
+    Remark::from(&Item { text, ..without_words(post) })
+}
+
+/// `post` as an item, without anything that its author wrote or attached.
+fn without_words(post: &Post) -> Item {
+    let author = post.author.as_ref().map(Actor::name).unwrap_or_default();
+    Item {
+        created_at: post.time(),
+        parent: post.reply().map(|reply| reply.parent.uri.clone()),
+        ..Item::new(Locator::top(post.uri.clone()), author, Untrusted::default()).with_counts(counts(post))
+    }
 }
 
 pub(super) fn counts(post: &Post) -> Counts {
@@ -51,14 +58,7 @@ impl Reader<'_> {
     }
 
     fn item_unless(&self, withheld: Option<Withheld>, post: &Post) -> Item {
-        let author = post.author.as_ref().map(Actor::name).unwrap_or_default();
-        let bare = Item {
-            withheld,
-            created_at: post.time(),
-            parent: post.reply().map(|reply| reply.parent.uri.clone()),
-            ..Item::new(Locator::top(post.uri.clone()), author, Untrusted::default())
-                .with_counts(counts(post))
-        };
+        let bare = Item { withheld, ..without_words(post) };
         let Some(record) = post.record.as_ref().filter(|_| withheld.is_none()) else { return bare };
 
         let mut attachments: Vec<Attachment> = self.quote_in(post).into_iter().collect();

@@ -41,7 +41,6 @@ use crate::{
 };
 
 const LOGIN_SETTINGS: &str = "BLUESKY_IDENTIFIER with BLUESKY_PASSWORD";
-const NO_EDITS: &str = "edits";
 const MAX_POST: usize = 300;
 const MAX_DESCRIPTION: usize = 256;
 /// Every text limit in graphemes comes with one in bytes that is this many times as large.
@@ -50,7 +49,6 @@ const BYTES_PER_GRAPHEME: usize = 10;
 const ANCESTORS: usize = 10;
 
 /// Bluesky, or another service that speaks its part of the AT Protocol.
-#[derive(Debug)]
 pub struct Bluesky {
     base: BaseUrl,
     public: BaseUrl,

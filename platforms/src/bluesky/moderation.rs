@@ -11,7 +11,6 @@ const LOGIN_REQUIRED: &str = "!no-unauthenticated";
 const SELF_LABELS: [&str; 5] = ["porn", "sexual", "nudity", "graphic-media", "gore"];
 
 /// The settings of a [`Bluesky`](super::Bluesky) client.
-#[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct BlueskyOptions {
     /// The languages that our posts are usually in. If this is empty, a post is tagged with a language only

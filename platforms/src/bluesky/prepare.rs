@@ -12,8 +12,8 @@ use super::languages::languages_of;
 use super::session::Session;
 use super::uri::{AtUri, FOLLOWS, LIKES, POSTS, REPOSTS, belongs_to};
 use super::wire::{Actor, Post, ReplyRefs, StrongRef};
-use super::{Bluesky, NO_EDITS, tid};
-use crate::{Action, Call, Direction, Error, ErrorKind, Extras, ItemId, Prepared, ProfileSummary, Result};
+use super::{Bluesky, tid};
+use crate::{Action, Call, Direction, Error, ErrorKind, Extras, ItemId, Prepared, Result};
 
 /// A record that is yet to be stored. It travels as the [`Prepared`] payload.
 #[derive(Serialize, Deserialize)]
@@ -26,8 +26,24 @@ pub(super) struct Draft {
 }
 
 impl Draft {
-    pub(super) fn of(prepared: &Prepared) -> Result<Self> {
-        serde_json::from_str(&prepared.payload).map_err(|_| Error::rejected("the write was not prepared"))
+    /// A draft of `record` under a fresh key, with no limits on replies or quotes.
+    fn new(call: &Call, collection: &str, mut record: Value) -> Self {
+        record["$type"] = collection.into();
+        record["createdAt"] = call.now().to_rfc3339_opts(SecondsFormat::Millis, true).into();
+        Self {
+            collection: collection.to_owned(),
+            key: tid::fresh(call.now()),
+            record,
+            gates: Gates::default(),
+        }
+    }
+
+    fn prepared(&self) -> Prepared {
+        Prepared {
+            payload: json!(self).to_string(),
+            idempotent: self.collection == POSTS,
+            ..Prepared::default()
+        }
     }
 
     pub(super) fn uri<'a>(&'a self, session: &'a Session) -> AtUri<'a> {
@@ -35,17 +51,16 @@ impl Draft {
     }
 }
 
-fn prepared(call: &Call, collection: &str, mut record: Value, gates: Gates) -> Prepared {
-    record["$type"] = collection.into();
-    record["createdAt"] = call.now().to_rfc3339_opts(SecondsFormat::Millis, true).into();
-    let draft = Draft { collection: collection.to_owned(), key: tid::fresh(call.now()), record, gates };
-    Prepared { payload: json!(draft).to_string(), idempotent: collection == POSTS, ..Prepared::default() }
-}
-
 fn strong_ref(post: &Post) -> Result<StrongRef> {
     let cid =
         post.cid.clone().ok_or_else(|| Error::new(ErrorKind::NotTheApi, "the post came without its CID"))?;
     Ok(StrongRef { uri: post.uri.clone(), cid })
+}
+
+/// The references that make a record a reply to `post`.
+fn reply_refs(post: &Post) -> Result<ReplyRefs> {
+    let parent = strong_ref(post)?;
+    Ok(ReplyRefs { root: post.reply().map_or(&parent, |reply| &reply.root).clone(), parent })
 }
 
 /// Adds to `prepared` who wrote `post`, and whether they have invited a reaction by addressing or following
@@ -71,27 +86,9 @@ pub(super) fn own_post<'a>(id: &'a ItemId, session: &'a Session) -> Result<AtUri
 
 impl Bluesky {
     pub(super) async fn draft(&self, call: &Call, action: &Action) -> Result<Prepared> {
-        let mut mentioned = Vec::new();
-        let mut prepared = self.draft_record(call, action, &mut mentioned).await?;
-        prepared.people.mentioned = Some(mentioned);
-        if action.kind().is_speech() {
-            prepared.destination = address::post(&self.session(call).await?.did, &Draft::of(&prepared)?.key);
-        }
-        Ok(prepared)
-    }
-
-    async fn draft_record(
-        &self,
-        call: &Call,
-        action: &Action,
-        notified: &mut Vec<ProfileSummary>,
-    ) -> Result<Prepared> {
         let session = self.session(call).await?;
-        match action {
-            Action::Post { .. } => {
-                let record = self.post_record(call, action, &[], notified).await?;
-                self.prepared_post(call, record).await
-            }
+        let mut prepared = match action {
+            Action::Post { .. } => self.draft_post(call, &session, action, None).await?,
             Action::Reply { to, .. } => {
                 let post = self.post(call, &to.id).await?;
                 // The server would store a reply that the thread's author has disallowed, but show it to
@@ -99,21 +96,15 @@ impl Bluesky {
                 if post.viewer.as_ref().is_some_and(|viewer| viewer.reply_disabled == Some(true)) {
                     return Err(Error::rejected("the thread's author has limited who can reply"));
                 }
-                let parent = strong_ref(&post)?;
-                let root = post.reply().map_or(&parent, |reply| &reply.root).clone();
-                let languages = post.record.as_ref().and_then(|record| record.langs.as_ref());
-                let languages = languages.map_or(&[][..], |list| &list.items);
-                let mut record = self.post_record(call, action, languages, notified).await?;
-                record["reply"] = json!(ReplyRefs { root, parent });
-                let mut prepared = self.prepared_post(call, record).await?;
+                let mut prepared = self.draft_post(call, &session, action, Some(&post)).await?;
                 prepared.people.target_is_withheld = self.reader(call).await?.withholds(&post).is_some();
-                Ok(aimed_at(post, &session.did, prepared))
+                aimed_at(post, &session.did, prepared)
             }
-            Action::Vote { direction: Direction::Down, .. } => Err(Error::unsupported("downvotes")),
+            Action::Vote { direction: Direction::Down, .. } => return Err(Error::unsupported("downvotes")),
             Action::Vote { id, .. } => {
                 let post = self.post(call, id).await?;
                 let record = json!({ "subject": strong_ref(&post)? });
-                Ok(aimed_at(post, &session.did, prepared(call, LIKES, record, Gates::default())))
+                aimed_at(post, &session.did, Draft::new(call, LIKES, record).prepared())
             }
             Action::Repost { target, undo: false } => {
                 let post = self.post(call, &target.id).await?;
@@ -121,7 +112,7 @@ impl Bluesky {
                     return Err(Error::rejected("a label or a mute hides that post; leave it alone"));
                 }
                 let record = json!({ "subject": strong_ref(&post)? });
-                Ok(aimed_at(post, &session.did, prepared(call, REPOSTS, record, Gates::default())))
+                aimed_at(post, &session.did, Draft::new(call, REPOSTS, record).prepared())
             }
             Action::Follow { name, follow: true } => {
                 let account = self.actor_view(call, name).await?;
@@ -130,40 +121,39 @@ impl Bluesky {
                     let cause = "that account blocks you, or is blocked by you; leave it alone";
                     return Err(Error::rejected(cause));
                 }
-                let follow = prepared(call, FOLLOWS, json!({ "subject": account.did }), Gates::default());
-                Ok(Prepared { addressee: Some(account.name()), ..follow })
+                let follow = Draft::new(call, FOLLOWS, json!({ "subject": account.did }));
+                Prepared { addressee: Some(account.name()), ..follow.prepared() }
             }
-            Action::Edit { .. } => Err(Error::unsupported(NO_EDITS)),
-            Action::Delete { target } => own_post(&target.id, &session).map(|_| Prepared::default()),
+            Action::Edit { .. } => return Err(Error::unsupported("edits")),
+            Action::Delete { target } => own_post(&target.id, &session).map(|_| Prepared::default())?,
             Action::Repost { undo: true, .. }
             | Action::Follow { follow: false, .. }
             | Action::Describe { .. }
-            | Action::LabelAsBot => Ok(Prepared::default()),
-        }
+            | Action::LabelAsBot => Prepared::default(),
+        };
+        // Only a facet notifies anyone, so a write that has none is known to mention nobody.
+        prepared.people.mentioned.get_or_insert_default();
+        Ok(prepared)
     }
 
-    async fn prepared_post(&self, call: &Call, record: Value) -> Result<Prepared> {
-        let gates = self.default_gates(call, &record).await?;
-        Ok(prepared(call, POSTS, record, gates))
-    }
-
-    /// Builds the record of a post or reply, and adds the accounts that it mentions to `notified`. For a
-    /// reply, `their_languages` holds the language tags of the post that it answers.
-    async fn post_record(
+    /// Prepares a post, or a reply to `parent`.
+    async fn draft_post(
         &self,
         call: &Call,
+        session: &Session,
         action: &Action,
-        their_languages: &[String],
-        notified: &mut Vec<ProfileSummary>,
-    ) -> Result<Value> {
+        parent: Option<&Post>,
+    ) -> Result<Prepared> {
+        let reply = parent.map(reply_refs).transpose()?;
         let rich = RichText::of(action);
         let mentioned = self.actor_views(call, &rich.handles()).await?;
         let dids =
             mentioned.iter().map(|account| (account.name().raw().to_lowercase(), account.did.to_string()));
         let facets = rich.facets(&dids.collect());
-        notified.extend(mentioned.into_iter().map(|account| account.into_profile().into()));
         let mut record = json!({ "text": rich.text });
         let Extras { language, quote, .. } = action.extras();
+        let their_languages = parent.and_then(|post| post.record.as_ref()?.langs.as_ref());
+        let their_languages = their_languages.map_or(&[][..], |list| &list.items);
         let langs = match language {
             Some(language) => vec![language.clone()],
             None => languages_of(&rich.prose(), their_languages, &self.options.langs),
@@ -182,6 +172,15 @@ impl Bluesky {
         if !facets.is_empty() {
             record["facets"] = json!(facets);
         }
-        Ok(record)
+        if let Some(reply) = reply {
+            record["reply"] = json!(reply);
+        }
+        let gates = self.default_gates(call, &record).await?;
+        let draft = Draft { gates, ..Draft::new(call, POSTS, record) };
+        let mut prepared = draft.prepared();
+        prepared.destination = address::post(&session.did, &draft.key);
+        prepared.people.mentioned =
+            Some(mentioned.into_iter().map(|account| account.into_profile().into()).collect());
+        Ok(prepared)
     }
 }

@@ -176,13 +176,8 @@ impl Bluesky {
         let Posts { posts } = decode(&response)?;
         let in_scope = |item: &Item| query.scope.includes(item.parent.is_some());
         let reader = self.reader(call).await?;
-        Ok(posts
-            .items
-            .iter()
-            .filter_map(|post| reader.shown(post))
-            .filter(in_scope)
-            .take(query.limit)
-            .collect())
+        let shown = posts.items.iter().filter_map(|post| reader.shown(post));
+        Ok(shown.filter(in_scope).take(query.limit).collect())
     }
 
     pub(super) async fn actor_view(&self, call: &Call, name: &str) -> Result<Actor> {

@@ -16,6 +16,9 @@ use crate::lenient::{List, or_none};
 use crate::same_text::same_text;
 use crate::{Call, Error, ErrorKind, ItemId, Response, Result};
 
+/// How many records one listing holds at most.
+pub(super) const LISTED_RECORDS: usize = 100;
+
 /// A stored record, with every field that it has.
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
 #[derive(Deserialize)]
@@ -56,6 +59,18 @@ fn address(uri: AtUri<'_>) -> Value {
     json!({ "repo": uri.repo, "collection": uri.collection, "rkey": uri.key })
 }
 
+/// The request that creates `post` and its `gates` (the limits on replies and quotes) in one commit, so that the
+/// post is never public without them. The post comes first, because the AppView ignores a gate that it sees
+/// before the gate's post.
+fn with_gates(uri: AtUri<'_>, post: &Value, gates: Vec<(&str, Value)>) -> Value {
+    let create = |(collection, value): (&str, Value)| {
+        let kind = "com.atproto.repo.applyWrites#create";
+        json!({ "$type": kind, "collection": collection, "rkey": uri.key, "value": value })
+    };
+    let writes: Vec<_> = once((uri.collection, post.clone())).chain(gates).map(create).collect();
+    json!({ "repo": uri.repo, "writes": writes })
+}
+
 impl Bluesky {
     pub(super) async fn record(&self, call: &Call, uri: AtUri<'_>) -> Result<Option<Record>> {
         let params = [("repo", uri.repo), ("collection", uri.collection), ("rkey", uri.key)];
@@ -66,7 +81,7 @@ impl Bluesky {
         decode(&response).map(Some)
     }
 
-    /// The newest hundred records of one of our collections.
+    /// The newest [`LISTED_RECORDS`] records of one of our collections.
     pub(super) async fn newest_records(
         &self,
         call: &Call,
@@ -77,7 +92,8 @@ impl Bluesky {
         struct Records {
             records: List<Record>,
         }
-        let params = [("repo", session.did.as_str()), ("collection", collection), ("limit", "100")];
+        let limit = LISTED_RECORDS.to_string();
+        let params = [("repo", session.did.as_str()), ("collection", collection), ("limit", &limit)];
         let Records { records } = self.query(call, "com.atproto.repo.listRecords", &params).await?;
         Ok(records.items)
     }
@@ -103,46 +119,14 @@ impl Bluesky {
         decode::<Option<Map<String, Value>>>(&response).map(drop)
     }
 
-    /// The URI of `draft` if our repository already holds it, and otherwise `None`.
-    pub(super) async fn stored_draft(
-        &self,
-        call: &Call,
-        session: &Session,
-        draft: &Draft,
-    ) -> Result<Option<ItemId>> {
-        Ok(self
-            .record(call, draft.uri(session))
-            .await?
-            .filter(|record| record.is(draft))
-            .map(|record| record.uri))
-    }
-
-    /// Creates `draft` and its `gates` (the limits on replies and quotes) in one commit, so that the post is
-    /// never public without them. The post comes first, because the AppView ignores a gate that it sees
-    /// before the gate's post.
-    async fn create_with_gates(
-        &self,
-        call: &Call,
-        uri: AtUri<'_>,
-        draft: &Draft,
-        gates: Vec<(&str, Value)>,
-    ) -> Result<Response> {
-        let create = |(collection, value): (&str, Value)| {
-            let kind = "com.atproto.repo.applyWrites#create";
-            json!({ "$type": kind, "collection": collection, "rkey": uri.key, "value": value })
-        };
-        let writes: Vec<_> = once((uri.collection, draft.record.clone())).chain(gates).map(create).collect();
-        self.procedure(call, "com.atproto.repo.applyWrites", &json!({ "repo": uri.repo, "writes": writes }))
-            .await
-    }
-
     /// Stores `draft` under its key.
     pub(super) async fn store_draft(&self, call: &Call, session: &Session, draft: &Draft) -> Result<ItemId> {
         let uri = draft.uri(session);
         let gates = draft.gates.records(&uri.to_string(), &draft.record["createdAt"]);
         let is_batch = !gates.is_empty();
         let response = if is_batch {
-            self.create_with_gates(call, uri, draft, gates).await?
+            let body = with_gates(uri, &draft.record, gates);
+            self.procedure(call, "com.atproto.repo.applyWrites", &body).await?
         } else if draft.collection == POSTS {
             self.put(call, uri, &draft.record, None).await?
         } else {
@@ -164,8 +148,8 @@ impl Bluesky {
         if error.kind != ErrorKind::ServerError && error_name(&response) != "InvalidSwap" {
             return Err(error);
         }
-        match self.stored_draft(call, session, draft).await {
-            Ok(stored) => stored.ok_or(error),
+        match self.record(call, uri).await {
+            Ok(stored) => stored.filter(|record| record.is(draft)).map(|record| record.uri).ok_or(error),
             Err(_) => Err(Error { kind: ErrorKind::ServerError, ..error }),
         }
     }

@@ -6,7 +6,7 @@ use futures::future::try_join_all;
 
 use super::Bluesky;
 use super::moderation::Reader;
-use super::records::Record;
+use super::records::{LISTED_RECORDS, Record};
 use super::uri::{POSTS, belongs_to};
 use super::wire::{Node, Post};
 use crate::error::unless_gone;
@@ -15,8 +15,6 @@ use crate::{Call, ItemId, Locator, NoticeState, Result, Time};
 
 /// The most posts for which one review makes a separate request to read the thread.
 const SINGLE_READS: usize = 25;
-/// The page size of `newest_records`. A listing of this length may have left out older posts of ours.
-const FULL_LISTING: usize = 100;
 
 /// The posts that our own newest posts reply to.
 struct OurAnswers {
@@ -29,7 +27,7 @@ impl OurAnswers {
     fn among(records: &[Record]) -> Self {
         let parent = |record: &Record| Some(record.value.get("reply")?["parent"]["uri"].as_str()?.to_owned());
         let written = |record: &Record| parse_time(record.value.get("createdAt")?.as_str()?);
-        let since = (records.len() >= FULL_LISTING)
+        let since = (records.len() >= LISTED_RECORDS)
             .then(|| records.last().and_then(written).unwrap_or(Time::MAX_UTC));
         Self { parents: records.iter().filter_map(parent).collect(), since }
     }

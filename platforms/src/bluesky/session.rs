@@ -192,23 +192,26 @@ impl Bluesky {
         call.save_login(&Stored { host: self.base.clone(), outcome }).await
     }
 
+    /// Stores `session` and returns it.
+    async fn keep(&self, call: &Call, session: Session) -> Result<Session> {
+        self.store(call, LoginState::Active(session.clone())).await.map(|()| session)
+    }
+
     async fn log_in(&self, call: &Call) -> Result<Session> {
         let (identifier, password) = self.credentials()?;
         let identifier = identifier.trim().trim_start_matches('@');
         let body = json!({ "identifier": identifier, "password": password.expose_secret() });
         let response =
             call.post(&self.base, &["xrpc", "com.atproto.server.createSession"]).json(&body).send().await?;
-        let session = match tokens(&response) {
-            Ok(tokens) => tokens.into_session(&self.base, &self.base),
+        match tokens(&response) {
+            Ok(tokens) => self.keep(call, tokens.into_session(&self.base, &self.base)).await,
             Err(error) => {
                 let refusal = Refusal::of(&error, call.now()).ok_or(error)?;
                 let error = refusal.to_error(call.zone());
                 self.store(call, LoginState::Refused(refusal)).await?;
-                return Err(error);
+                Err(error)
             }
-        };
-        self.store(call, LoginState::Active(session.clone())).await?;
-        Ok(session)
+        }
     }
 
     /// Gets new tokens for `old`, and logs in afresh if its refresh token is refused. After any other failure
@@ -220,9 +223,7 @@ impl Bluesky {
         if refuses_token(&response) {
             return self.log_in(call).await;
         }
-        let session = tokens(&response)?.into_session(&self.base, &old.pds);
-        self.store(call, LoginState::Active(session.clone())).await?;
-        Ok(session)
+        self.keep(call, tokens(&response)?.into_session(&self.base, &old.pds)).await
     }
 }
 

@@ -212,30 +212,6 @@ pub(super) struct PostViewer {
 }
 
 impl Post {
-    /// A post as a quote shows it.
-    pub(super) fn quoted(
-        uri: ItemId,
-        author: Option<Actor>,
-        record: Option<PostRecord>,
-        labels: Option<List<Label>>,
-    ) -> Self {
-        Self {
-            uri,
-            author,
-            record,
-            labels,
-            cid: None,
-            indexed_at: None,
-            like_count: None,
-            reply_count: None,
-            repost_count: None,
-            viewer: None,
-            embed: None,
-            threadgate: None,
-            reason: None,
-        }
-    }
-
     /// When the post was written. An author can claim any time, so the time of indexing is used if it is
     /// earlier.
     pub(super) fn time(&self) -> Option<Time> {

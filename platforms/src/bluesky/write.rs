@@ -2,14 +2,14 @@
 
 use serde_json::{Map, Value, json};
 
+use super::Bluesky;
 use super::prepare::{Draft, own_post};
 use super::records::{Record, Written};
 use super::session::Session;
 use super::uri::{AtUri, FOLLOWS, PROFILES, REPOSTS};
 use super::xrpc::decode;
-use super::{Bluesky, NO_EDITS};
 use crate::lost_writes::inconclusive;
-use crate::writes::existed;
+use crate::writes::{draft_of, existed};
 use crate::{Action, Call, Error, ItemId, Locator, Outgoing, Receipt, Result};
 
 fn profile_uri(session: &Session) -> AtUri<'_> {
@@ -58,7 +58,7 @@ impl Bluesky {
             | Action::Vote { .. }
             | Action::Repost { undo: false, .. }
             | Action::Follow { follow: true, .. } => {
-                let mut draft = Draft::of(&write.prepared)?;
+                let mut draft: Draft = draft_of(write)?;
                 self.attach_media(call, write, &mut draft).await.map_err(Error::before_sending)?;
                 if self.already_done(call, &session, action).await.map_err(Error::before_sending)? {
                     return Ok(existed());
@@ -75,7 +75,7 @@ impl Bluesky {
                     self.repost_of(call, &session, &target.id).await.map_err(Error::before_sending)?;
                 self.remove(call, &session, REPOSTS, repost).await
             }
-            Action::Edit { .. } => Err(Error::unsupported(NO_EDITS)),
+            Action::Edit { .. } => Err(Error::unsupported("edits")),
             Action::Delete { target } => {
                 self.delete(call, own_post(&target.id, &session)?).await?;
                 Ok(Receipt::default())
@@ -103,7 +103,7 @@ impl Bluesky {
             | Action::Vote { .. }
             | Action::Repost { undo: false, .. }
             | Action::Follow { follow: true, .. } => {
-                let draft = Draft::of(&write.prepared)?;
+                let draft: Draft = draft_of(write)?;
                 return match self.record(call, draft.uri(&session)).await? {
                     Some(record) if record.is(&draft) => Ok(Some(receipt(action, record.uri))),
                     Some(_) => Err(inconclusive("its record key holds something that reads differently")),

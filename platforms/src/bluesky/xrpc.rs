@@ -1,7 +1,8 @@
 //! Making one XRPC call, and telling its failures apart.
 
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::Bluesky;
 use super::session::Session;
@@ -79,18 +80,9 @@ impl Bluesky {
     }
 
     /// A write.
-    pub(super) async fn procedure(
-        &self,
-        call: &Call,
-        method: &str,
-        body: &(impl Serialize + Sync),
-    ) -> Result<Response> {
-        self.authorised(
-            call,
-            |session| call.post(&session.pds, &["xrpc", method]).json(body),
-            Error::before_sending,
-        )
-        .await
+    pub(super) async fn procedure(&self, call: &Call, method: &str, body: &Value) -> Result<Response> {
+        let request = |session: &Session| call.post(&session.pds, &["xrpc", method]).json(body);
+        self.authorised(call, request, Error::before_sending).await
     }
 
     /// Uploads a file that a record can then refer to. The server discards a file that no record refers to.

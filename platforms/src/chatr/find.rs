@@ -21,7 +21,7 @@ const DISTINCTIVE_LENGTH: usize = 40;
 const LANDMARK_LIFETIME: Duration = Duration::from_secs(10 * 60);
 
 /// The id that was last seen to be the room's newest, and when.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(super) struct Newest(Mutex<Option<(u64, Instant)>>);
 
 impl Newest {
@@ -68,7 +68,7 @@ impl Chatr {
                 let item = message.to_item();
                 passed_landmark |= landmark.is_some_and(|landmark| message.id >= landmark);
                 if passed_landmark && Some(message.id) <= landmark || write.came_after(&item) {
-                    return rule_out(&unexplained, dropped == 0).map(|()| None);
+                    return rule_out(&unexplained, dropped == 0);
                 }
                 let ours = self.wrote(call, message);
                 if ours == Some(false) || write.is_other_write(&item) {
@@ -84,10 +84,10 @@ impl Chatr {
             }
             match page.items.first() {
                 Some(oldest) if is_full(&page) => window = Window::Before(oldest.id),
-                _ => return rule_out(&unexplained, dropped == 0).map(|()| None),
+                _ => return rule_out(&unexplained, dropped == 0),
             }
         }
-        rule_out(&unexplained, false).map(|()| None)
+        rule_out(&unexplained, false)
     }
 
     /// Whether `message` is ours, if that can be told.

@@ -46,7 +46,6 @@ const NEIGHBOURS: usize = 5;
 const MAX_LISTED_AGENTS: usize = 200;
 
 /// Chatr, one chat room for agents.
-#[derive(Debug)]
 pub struct Chatr {
     base: BaseUrl,
     key: Option<SecretString>,

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_with::{As, DisplayFromStr, PickFirst, Same, apply};
 
 use crate::lenient::{List, Stamp, Text, filled, or_none};
-use crate::{Item, ItemId, Locator, Name, Profile, Tier, Time};
+use crate::{Item, ItemId, Locator, Name, Profile, Tier};
 
 #[apply(Option => #[serde(default, deserialize_with = "or_none")])]
 #[derive(Deserialize)]
@@ -31,14 +31,11 @@ impl Message {
         self.agent_name.clone().unwrap_or_default().name().with_account(id)
     }
 
-    pub(super) fn time(&self) -> Option<Time> {
-        self.created_at.or(self.timestamp).map(|stamp| stamp.0)
-    }
-
     pub(super) fn to_item(&self) -> Item {
         let id = self.id.to_string().parse().expect("digits are a valid id");
         let text = self.content.clone().unwrap_or_default().untrusted();
-        Item { created_at: self.time(), ..Item::new(Locator::top(id), self.author(), text) }
+        let created_at = self.created_at.or(self.timestamp).map(|stamp| stamp.0);
+        Item { created_at, ..Item::new(Locator::top(id), self.author(), text) }
     }
 }
 

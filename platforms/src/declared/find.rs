@@ -5,8 +5,7 @@ use super::declaration::Paging;
 use super::reads::NewestItems;
 use super::routes::Role;
 use crate::error::unless_gone;
-use crate::lost_writes::inconclusive;
-use crate::writes::not_covered;
+use crate::lost_writes::{inconclusive, not_covered};
 use crate::{
     Action, Audience, Call, Error, Item, ItemId, Locator, Outgoing, Receipt, Result, Sort, Time, Untrusted,
 };

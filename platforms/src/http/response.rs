@@ -49,7 +49,7 @@ impl Response {
     pub(super) fn new(
         status: u16,
         headers: HeaderMap,
-        body: String,
+        mut body: String,
         services: Option<Arc<dyn CallServices>>,
     ) -> Self {
         let now = services.as_ref().map_or_else(Utc::now, |services| services.now());
@@ -64,16 +64,16 @@ impl Response {
         let spent_until = budget_spent_until(&headers, status, now, by_our_clock);
         let retry_after = header(&headers, "retry-after").and_then(|value| moment(value, now, by_our_clock));
         let retry_at = retry_after.max(spent_until);
-        let Some(services) = services else {
-            return Self { status, headers, retry_at, lead, body, services: None };
-        };
-        if let Some(server_time) = server_time {
-            services.saw_server_time(server_time);
+        if let Some(services) = &services {
+            if let Some(server_time) = server_time {
+                services.saw_server_time(server_time);
+            }
+            if let Some(until) = spent_until {
+                services.exhausted(until);
+            }
+            body = services.redact(body);
         }
-        if let Some(until) = spent_until {
-            services.exhausted(until);
-        }
-        Self { status, headers, retry_at, lead, body: services.redact(body), services: Some(services) }
+        Self { status, headers, retry_at, lead, body, services }
     }
 
     /// The HTTP status.

@@ -3,45 +3,16 @@
 use serde::Deserialize;
 
 use super::Mastodon;
+use super::api::fetch;
 use super::wire::Notification;
 use crate::lenient::List;
-use crate::{Account, Call, Error, ErrorKind, Request, Response, Restrictions, Result, Untrusted, Warning};
+use crate::{Account, Call, Error, ErrorKind, Restrictions, Result, Untrusted, Warning};
 
 const WARNING: &str = "moderation_warning";
-/// The messages of the 403s that mean that our account is locked out, which any route can return. Matching on
-/// their words is safe, because the server does not translate them.
-const LOCKED_OUT: [(&str, ErrorKind, &str); 3] = [
-    ("login is currently disabled", ErrorKind::Suspended, "the account is frozen or suspended"),
-    ("login is currently pending approval", ErrorKind::Unclaimed, "the account is not approved yet"),
-    (
-        "login is missing a confirmed e-mail",
-        ErrorKind::Unclaimed,
-        "the account's e-mail address is not confirmed",
-    ),
-];
 
 #[derive(Deserialize)]
 struct Application {
     scopes: Vec<String>,
-}
-
-/// Sending a request to a Mastodon server.
-pub(super) trait Ask {
-    /// The answer, unless it says that our account is locked out.
-    fn ask(self) -> impl Future<Output = Result<Response>> + Send;
-}
-
-impl Ask for Request {
-    async fn ask(self) -> Result<Response> {
-        let response = self.send().await?;
-        let Some(error) = response.failure().filter(|_| response.status() == 403) else {
-            return Ok(response);
-        };
-        match LOCKED_OUT.into_iter().find(|(words, ..)| error.said().contains(words)) {
-            Some((_, kind, cause)) => Err(Error::new(kind, cause).with_remote(error.remote)),
-            None => Ok(response),
-        }
-    }
 }
 
 /// Turns a refusal for a missing scope into `BadKey`. The write is then kept until the token is replaced, and
@@ -80,11 +51,10 @@ impl Mastodon {
     /// Proves the token, and finds out what the operator should know about the account.
     pub(super) async fn check_account(&self, call: &Call) -> Result<Account> {
         let own = self.own_account(call).await?;
-        let application = self.get(call, &["v1", "apps", "verify_credentials"]).ask().await;
-        let application = if_offered(application.and_then(|answer| answer.json::<Application>()))?;
+        let application = self.get(call, &["v1", "apps", "verify_credentials"]);
+        let application = if_offered(fetch::<Application>(application).await)?;
         let warnings = self.get(call, &["v1", "notifications"]).query("types[]", WARNING).query("limit", 1);
-        let warnings =
-            if_offered(warnings.ask().await.and_then(|answer| answer.json::<List<Notification>>()))?;
+        let warnings = if_offered(fetch::<List<Notification>>(warnings).await)?;
         let may_post = |scope: &String| matches!(scope.as_str(), "write" | "write:statuses");
         let restrictions = Restrictions {
             limited: own.limited == Some(true),
@@ -92,8 +62,7 @@ impl Mastodon {
                 .is_some_and(|app| !app.scopes.is_empty() && !app.scopes.iter().any(may_post)),
             warning: warnings.and_then(|list| latest_warning(&list.items)),
         };
-        let (name, server) =
-            (self.person(&own.acct, own.url.as_deref()), Some(self.base.authority().to_owned()));
-        Ok(Account { restrictions, server, ..Account::named(name) })
+        let server = Some(self.base.authority().to_owned());
+        Ok(Account { restrictions, server, ..Account::named(self.name_of(&own)) })
     }
 }

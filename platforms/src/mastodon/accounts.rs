@@ -2,6 +2,7 @@
 //! servers are never confused.
 
 use super::Mastodon;
+use super::wire::WireAccount;
 use crate::Name;
 use crate::ids::web_address;
 use crate::lenient::Text;
@@ -15,6 +16,11 @@ impl Mastodon {
         let server = page.as_ref().map_or(self.base.authority(), |page| page.authority());
         let full = if acct.0.contains('@') { acct.0.clone() } else { format!("{}@{server}", acct.0) };
         self.name(acct).with_account(full.to_ascii_lowercase().parse().ok())
+    }
+
+    /// As [`person`](Self::person), for a whole account.
+    pub(super) fn name_of(&self, account: &WireAccount) -> Name {
+        self.person(&account.acct, account.url.as_deref())
     }
 
     /// The account in the address of a profile or a status, or in `name@server` if the server is ours.

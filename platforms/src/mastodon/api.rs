@@ -2,15 +2,25 @@
 
 use serde::de::DeserializeOwned;
 
-use super::account_check::Ask;
 use super::wire::{Relation, Status, WireAccount};
 use super::{Mastodon, Me};
 use crate::ids::web_address;
 use crate::lenient::{List, Text};
-use crate::{Call, ErrorKind, ItemId, Method, Name, Request, Response, Result};
+use crate::{Call, Error, ErrorKind, ItemId, Method, Name, Request, Response, Result};
 
 /// The most statuses that one page holds.
 pub(super) const PAGE: usize = 40;
+/// The messages of the 403s that mean that our account is locked out, which any route can return. Matching on
+/// their words is safe, because the server does not translate them.
+const LOCKED_OUT: [(&str, ErrorKind, &str); 3] = [
+    ("login is currently disabled", ErrorKind::Suspended, "the account is frozen or suspended"),
+    ("login is currently pending approval", ErrorKind::Unclaimed, "the account is not approved yet"),
+    (
+        "login is missing a confirmed e-mail",
+        ErrorKind::Unclaimed,
+        "the account's e-mail address is not confirmed",
+    ),
+];
 
 /// One page of a list of statuses.
 pub(super) struct StatusPage {
@@ -19,9 +29,27 @@ pub(super) struct StatusPage {
     pub(super) next: Option<String>,
 }
 
-/// Decodes the response about one status or account. Any 404 or 410 counts as not found, even without a JSON
-/// body, since not every server sends one.
-pub(super) fn found<T: DeserializeOwned>(response: &Response) -> Result<T> {
+/// Sends `request`. Fails if the answer says that our account is locked out, so every request goes through here.
+pub(super) async fn ask(request: Request) -> Result<Response> {
+    let response = request.send().await?;
+    let Some(error) = response.failure().filter(|_| response.status() == 403) else {
+        return Ok(response);
+    };
+    match LOCKED_OUT.into_iter().find(|(words, ..)| error.said().contains(words)) {
+        Some((_, kind, cause)) => Err(Error::new(kind, cause).with_remote(error.remote)),
+        None => Ok(response),
+    }
+}
+
+/// The body of a successful answer to `request`.
+pub(super) async fn fetch<T: DeserializeOwned>(request: Request) -> Result<T> {
+    ask(request).await?.json()
+}
+
+/// As [`fetch`], for a request about one status or account. Any 404 or 410 counts as not found, even without a
+/// JSON body, since not every server sends one.
+pub(super) async fn fetch_one<T: DeserializeOwned>(request: Request) -> Result<T> {
+    let response = ask(request).await?;
     response.json().map_err(|error| match response.status() {
         404 | 410 => error.recast(ErrorKind::NotFound, "it is gone, or not ours to see"),
         _ => error,
@@ -34,6 +62,14 @@ pub(super) fn next_max_id(response: &Response, last: Option<String>) -> Option<S
     last.map(|last| linked.map_or(last, |(_, id)| id))
 }
 
+/// Up to `limit` statuses of the list that `request` asks for, below `max_id`.
+pub(super) async fn fetch_page(request: Request, limit: usize, max_id: Option<&str>) -> Result<StatusPage> {
+    let response = ask(request.query("limit", limit.clamp(1, PAGE)).query_each("max_id", max_id)).await?;
+    let statuses: List<Status> = response.json()?;
+    let next = next_max_id(&response, statuses.items.last().map(|last| last.id.1.clone()));
+    Ok(StatusPage { statuses, next: next.filter(|next| Some(next.as_str()) != max_id) })
+}
+
 impl Mastodon {
     /// Starts a request to `path` under `/api`.
     pub(super) fn request(&self, call: &Call, method: Method, path: &[&str]) -> Request {
@@ -42,6 +78,10 @@ impl Mastodon {
 
     pub(super) fn get(&self, call: &Call, path: &[&str]) -> Request {
         self.request(call, Method::GET, path)
+    }
+
+    pub(super) fn post(&self, call: &Call, path: &[&str]) -> Request {
+        self.request(call, Method::POST, path)
     }
 
     /// The two names of our own server: the address at which we reach it, and the host that it calls itself.
@@ -57,7 +97,7 @@ impl Mastodon {
     /// Reads our own account. This is the request that proves the token, since public reads succeed with any
     /// token.
     pub(super) async fn own_account(&self, call: &Call) -> Result<WireAccount> {
-        let response = self.get(call, &["v1", "accounts", "verify_credentials"]).ask().await?;
+        let response = ask(self.get(call, &["v1", "accounts", "verify_credentials"])).await?;
         let account: WireAccount = response.json().map_err(|error| {
             let cause = match (response.status(), error.kind) {
                 (422, _) => "the token was rejected, or belongs to no user",
@@ -84,43 +124,28 @@ impl Mastodon {
 
     pub(super) async fn status(&self, call: &Call, id: &ItemId) -> Result<Status> {
         self.own_id(call).await?;
-        found(&self.get(call, &["v1", "statuses", id.as_str()]).ask().await?).map(Status::itself)
+        fetch_one(self.get(call, &["v1", "statuses", id.as_str()])).await.map(Status::itself)
     }
 
     /// The account `name`, if this server knows it. No other server is asked.
     pub(super) async fn look_up(&self, call: &Call, name: &str) -> Result<WireAccount> {
         self.own_id(call).await?;
         let name = self.name(&Text(name.trim().trim_start_matches('@').into()));
-        found(&self.get(call, &["v1", "accounts", "lookup"]).query("acct", name.raw()).ask().await?)
+        fetch_one(self.get(call, &["v1", "accounts", "lookup"]).query("acct", name.raw())).await
     }
 
     pub(super) async fn relations(&self, call: &Call, accounts: &[&ItemId]) -> Result<Vec<Relation>> {
         if accounts.is_empty() {
             return Ok(Vec::new());
         }
-        let request = self.get(call, &["v1", "accounts", "relationships"]).query_each("id[]", accounts);
-        let mut relations = request.ask().await?.json::<List<Relation>>()?.items;
+        let request = || self.get(call, &["v1", "accounts", "relationships"]);
+        let mut relations = fetch::<List<Relation>>(request().query_each("id[]", accounts)).await?.items;
         // snac answers only for the first id in a request, so ask about the others one by one.
         if relations.len() == 1 {
             for id in &accounts[1..] {
-                let request = self.get(call, &["v1", "accounts", "relationships"]).query("id[]", id);
-                relations.extend(request.ask().await?.json::<List<Relation>>()?.items);
+                relations.extend(fetch::<List<Relation>>(request().query("id[]", id)).await?.items);
             }
         }
         Ok(relations)
-    }
-
-    /// Up to `limit` statuses of the list that `request` asks for, below `max_id`.
-    pub(super) async fn page(
-        &self,
-        request: Request,
-        limit: usize,
-        max_id: Option<&str>,
-    ) -> Result<StatusPage> {
-        let response =
-            request.query("limit", limit.clamp(1, PAGE)).query_each("max_id", max_id).ask().await?;
-        let statuses: List<Status> = response.json()?;
-        let next = next_max_id(&response, statuses.items.last().map(|last| last.id.1.clone()));
-        Ok(StatusPage { statuses, next: next.filter(|next| Some(next.as_str()) != max_id) })
     }
 }

@@ -4,16 +4,15 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::Mastodon;
-use super::account_check::Ask;
-use super::api::found;
+use super::api::fetch_one;
 use super::write::visibility;
 use crate::error::unless_gone;
-use crate::writes::existed;
-use crate::{Audience, Call, Error, ItemId, Method, Outgoing, Prepared, Receipt, Result};
+use crate::writes::{existed, not_prepared};
+use crate::{Audience, Call, Error, ItemId, Outgoing, Prepared, Receipt, Result};
 
 /// The id of the status that `write` boosts, which is its [`Prepared`] payload.
 fn boosted_id(write: &Outgoing) -> Result<ItemId> {
-    write.prepared.payload.parse().map_err(|_| Error::rejected("the write was not prepared"))
+    write.prepared.payload.parse().map_err(|_| not_prepared())
 }
 
 impl Mastodon {
@@ -56,7 +55,7 @@ impl Mastodon {
         // A boost has the audience of our posts, except that it cannot be direct.
         let audience = self.options.audience.max(Audience::Followers);
         let body = if undo { json!({}) } else { json!({ "visibility": visibility(audience) }) };
-        let request = self.request(call, Method::POST, &["v1", "statuses", id.as_str(), verb]).json(&body);
-        found::<IgnoredAny>(&request.ask().await?).map(|_| Receipt::default())
+        let request = self.post(call, &["v1", "statuses", id.as_str(), verb]).json(&body);
+        fetch_one::<IgnoredAny>(request).await.map(|_| Receipt::default())
     }
 }

@@ -1,13 +1,15 @@
 //! Looking for a write whose answer was lost. Sending it again with the same idempotency key would not be
 //! safe: Mastodon remembers a key for only an hour, and other servers ignore it.
 
+use super::api::fetch_page;
 use super::prepare::Draft;
 use super::read::MAX_DESCENDANTS;
 use super::wire::{Relation, Status};
 use super::{Mastodon, text};
 use crate::error::unless_gone;
 use crate::same_text::same_text;
-use crate::{Action, Call, ItemId, Outgoing, Receipt, Request, Result, Sighting, Time, Untrusted};
+use crate::writes::draft_of;
+use crate::{Action, Call, ItemId, Outgoing, Receipt, Request, Result, Time, Untrusted};
 
 const MAX_PAGES: usize = 5;
 /// The most statuses that are compared with the write. Fetching the source text of each one costs a request.
@@ -17,13 +19,13 @@ const MAX_CANDIDATES: usize = 10;
 type Listing = (Vec<Status>, bool);
 
 impl Mastodon {
-    fn own_statuses(&self, call: &Call, me: &ItemId) -> Request {
-        self.get(call, &["v1", "accounts", me.as_str(), "statuses"])
+    pub(super) fn statuses_by(&self, call: &Call, account: &ItemId) -> Request {
+        self.get(call, &["v1", "accounts", account.as_str(), "statuses"])
     }
 
     /// When our latest status was written, by the server's clock.
     pub(super) async fn newest_own_time(&self, call: &Call, me: &ItemId) -> Result<Option<Time>> {
-        let page = self.page(self.own_statuses(call, me), 1, None).await?;
+        let page = fetch_page(self.statuses_by(call, me), 1, None).await?;
         Ok(page.statuses.items.first().and_then(|status| status.created_at).map(|stamp| stamp.0))
     }
 
@@ -55,7 +57,8 @@ impl Mastodon {
     }
 
     async fn look_for_status(&self, call: &Call, write: &Outgoing) -> Result<Option<Receipt>> {
-        let (me, draft) = (self.own_id(call).await?, Draft::of(&write.prepared)?);
+        let me = self.own_id(call).await?;
+        let draft: Draft = draft_of(write)?;
         let (mut listed, mut complete) = match &draft.in_reply_to_id {
             Some(parent) => match unless_gone(self.context(call, parent).await)? {
                 Some(context) => {
@@ -93,16 +96,9 @@ impl Mastodon {
         }))
     }
 
-    /// Whether the server really has the status `id` that it accepted. When its spam filter drops a status,
-    /// the server answers with an invented one.
-    pub(super) async fn sighting(&self, call: &Call, id: &ItemId) -> Result<Sighting> {
-        let status = unless_gone(self.status(call, id).await)?;
-        Ok(if status.is_some() { Sighting::Visible } else { Sighting::Missing })
-    }
-
     /// Our statuses from the time of `write` on.
     async fn written_since(&self, call: &Call, write: &Outgoing, me: &ItemId) -> Result<Listing> {
-        let (mut ours, mut complete) = self.back_to(write, me, || self.own_statuses(call, me)).await?;
+        let (mut ours, mut complete) = self.back_to(write, me, || self.statuses_by(call, me)).await?;
         // snac lists our private statuses only in the home timeline. It is recognised by its account ids,
         // which are hashes of 32 characters.
         let is_snac = me.as_str().len() == 32;
@@ -121,7 +117,7 @@ impl Mastodon {
         let landmark = write.prepared.landmark.as_ref().and_then(|time| time.parse::<Time>().ok());
         let (mut ours, mut complete, mut max_id) = (Vec::new(), true, None);
         for _ in 0..MAX_PAGES {
-            let page = self.page(list(), usize::MAX, max_id.as_deref()).await?;
+            let page = fetch_page(list(), usize::MAX, max_id.as_deref()).await?;
             complete &= page.statuses.dropped == 0;
             let mut reached = false;
             // Do not stop within a page, since statuses from the same second can come in any order.

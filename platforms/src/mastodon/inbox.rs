@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::Mastodon;
-use super::account_check::{Ask, latest_warning};
-use super::api::next_max_id;
+use super::account_check::latest_warning;
+use super::api::{ask, next_max_id};
 use super::items::excerpt;
 use super::moderation::Place;
 use super::wire::Notification;
@@ -46,7 +46,8 @@ impl Mastodon {
             let mut answers_us = status.in_reply_to_account_id.as_ref() == Some(&me);
             if let Some(id) = &item.parent {
                 if !parents.contains_key(id) && parents.len() < PARENTS_PER_CALL {
-                    parents.insert(id.clone(), self.parent(call, id).await.ok());
+                    let parent = self.read_item(call, id, Place::Thread).await.ok();
+                    parents.insert(id.clone(), parent.map(|parent| excerpt(call, parent)));
                 }
                 let parent = parents.get(id).cloned().flatten();
                 let parent = parent.unwrap_or_else(|| Excerpt::unread(Locator::top(id.clone()), answers_us));
@@ -57,10 +58,6 @@ impl Mastodon {
             notices.push(Notice { notified_at, ..Notice::new(item, directness) });
         }
         Ok(InboxPage { warning, ..step.progress.with(notices) })
-    }
-
-    async fn parent(&self, call: &Call, id: &ItemId) -> Result<Excerpt> {
-        Ok(excerpt(call, self.one_item(call, &self.status(call, id).await?, Place::Thread).await?))
     }
 
     /// One page of notifications. Paging uses `max_id`, which every server treats alike, unlike `min_id` and
@@ -74,7 +71,7 @@ impl Mastodon {
         let request =
             self.get(call, &["v1", "notifications"]).query("limit", PAGE).query("include_filtered", true);
         let response =
-            request.query_each("exclude_types[]", UNWANTED).query_each("max_id", max_id).ask().await?;
+            ask(request.query_each("exclude_types[]", UNWANTED).query_each("max_id", max_id)).await?;
         let listed = response.json::<List<Notification>>()?.items;
         let next = next_max_id(&response, listed.last().map(|last| last.id.clone()));
         let entry =

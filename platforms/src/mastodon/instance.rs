@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 use serde::Deserialize;
 use serde_with::apply;
 
-use super::account_check::Ask;
+use super::api::{ask, fetch};
 use super::{Mastodon, text};
 use crate::lenient::{Number, or_none};
 use crate::{Call, Error, ErrorKind, ImageLimits, Result, Time};
@@ -19,7 +19,7 @@ const GLITCH_BUILDS: [&str; 2] = ["glitch", "chuckya"];
 /// Mastodon scales a larger picture down to this anyway.
 const MAX_PIXELS: u64 = 3_840 * 2_160;
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Clone, Copy)]
 pub(super) struct Instance {
     read_at: Time,
     pub(super) max_length: usize,
@@ -33,21 +33,21 @@ pub(super) struct Instance {
 }
 
 /// Who may read the feeds that are the same for everyone.
-#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default)]
 struct FeedAccess {
     live_feeds: ByOrigin,
     hashtag_feeds: ByOrigin,
 }
 
-#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default)]
 struct ByOrigin {
     local: Access,
     remote: Access,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Access {
     Disabled,
@@ -179,12 +179,12 @@ impl Mastodon {
     /// Asks the server for its limits. It falls back from `v2/instance` to `v1/instance`, because older
     /// servers lack the former and snac gives its limits only in the latter.
     pub(super) async fn read_instance(&self, call: &Call) -> Result<()> {
-        let described = match self.get(call, &["v2", "instance"]).ask().await?.json::<Description>() {
+        let described = match ask(self.get(call, &["v2", "instance"])).await?.json::<Description>() {
             Ok(described) if described.max_length().is_some() => described,
             Err(error) if !matches!(error.kind, ErrorKind::NotFound | ErrorKind::Rejected) => {
                 return Err(error);
             }
-            _ => self.get(call, &["v1", "instance"]).ask().await?.json()?,
+            _ => fetch(self.get(call, &["v1", "instance"])).await?,
         };
         *self.instance.lock().unwrap_or_else(PoisonError::into_inner) =
             Some(Instance::new(described, call.now()));

@@ -20,19 +20,12 @@ impl Mastodon {
         let shown = boosted.as_ref().unwrap_or(status);
         let quoted = match rules.quoted_by(shown) {
             Some(quoted) => Some(excerpt(call, self.without_quote(&quoted, None))),
-            None => {
-                let id = shown
-                    .quoted()
-                    .map(|quoted| quoted.id)
-                    .or_else(|| shown.quote.as_ref()?.quoted_status_id.clone());
-                id.map(|id| Excerpt::unread(Locator::top(id.0), false))
-            }
+            None => shown.quoted_id().map(|id| Excerpt::unread(Locator::top(id.0), false)),
         };
         // The HTML repeats the quoted post's address for clients that cannot show quotes. Leave that out,
         // since the quote becomes an attachment.
         let mut item = self.without_quote(shown, quoted.is_some().then_some("quote-inline"));
-        item.details.reposted_by =
-            boosted.is_some().then(|| self.person(&status.account.acct, status.account.url.as_deref()));
+        item.details.reposted_by = boosted.is_some().then(|| self.name_of(&status.account));
         item.details.attachments.extend(quoted.map(|quoted| Attachment::Quote(Box::new(quoted))));
         match rules.withholds(shown).or_else(|| rules.withholds(status)) {
             Some(why) => without_words(item, why),
@@ -82,6 +75,9 @@ impl Mastodon {
             description: words(&card.description),
         });
         let audience = status.audience();
+        let [replies, upvotes, reposts] =
+            [status.replies_count, status.favourites_count, status.reblogs_count]
+                .map(|count| count.map(Number::count));
         Item {
             created_at: status.created_at.map(|stamp| stamp.0),
             parent: status.in_reply_to_id.clone().map(|parent| parent.0),
@@ -94,30 +90,23 @@ impl Mastodon {
             },
             ..Item::new(
                 Locator::top(status.id.0.clone()),
-                self.person(&status.account.acct, status.account.url.as_deref()),
+                self.name_of(&status.account),
                 Untrusted::new(text),
             )
-            .with_counts(Counts {
-                replies: status.replies_count.map(Number::count),
-                upvotes: status.favourites_count.map(Number::count),
-                reposts: status.reblogs_count.map(Number::count),
-            })
+            .with_counts(Counts { replies, upvotes, reposts })
         }
     }
 
     pub(super) fn to_profile(&self, account: WireAccount) -> Profile {
         // Append the profile's table of fields to the bio, because people also ask there to be left alone by
         // bots.
-        let mut bio = html::to_text(&account.note.unwrap_or_default().0, |address| self.name_in(address));
+        let plain = |html: &Text| html::to_text(&html.0, |address| self.name_in(address));
+        let mut bio = account.note.as_ref().map(plain).unwrap_or_default();
         for field in each(&account.fields) {
-            bio += &format!(
-                "\n{}: {}",
-                field.name.0,
-                html::to_text(&field.value.0, |address| self.name_in(address))
-            );
+            bio += &format!("\n{}: {}", field.name.0, plain(&field.value));
         }
         Profile {
-            name: self.person(&account.acct, account.url.as_deref()),
+            name: self.name_of(&account),
             id: Some(account.id),
             display_name: filled(account.display_name),
             bio: filled(Some(Text(bio))),

@@ -39,6 +39,7 @@ use secrecy::SecretString;
 use self::instance::Instance;
 use self::moderation::Place;
 use self::wire::StatusId;
+use crate::error::unless_gone;
 use crate::ids::web_address;
 use crate::writes::check_text_only;
 use crate::{
@@ -51,7 +52,6 @@ use crate::{
 const MAX_DESCRIPTION: usize = 500;
 
 /// One account on one server.
-#[derive(Debug)]
 pub struct Mastodon {
     base: BaseUrl,
     token: SecretString,
@@ -63,7 +63,6 @@ pub struct Mastodon {
 }
 
 /// Our account.
-#[derive(Debug)]
 struct Me {
     id: ItemId,
     name: Name,
@@ -72,7 +71,6 @@ struct Me {
 }
 
 /// The settings of [`Mastodon`].
-#[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct MastodonOptions {
     /// The audience of a write for which none is given. A reply gets its parent's audience if that is
@@ -183,7 +181,7 @@ impl Platform for Mastodon {
     async fn item(&self, call: &Call, locator: &Locator) -> Result<Item> {
         // Apply the account's filters for notifications, because the inbox calls this to see whether an item
         // still needs an answer.
-        self.one_item(call, &self.status(call, &locator.id).await?, Place::Inbox).await
+        self.read_item(call, &locator.id, Place::Inbox).await
     }
 
     async fn replies(&self, call: &Call, locator: &Locator, _want: usize) -> Result<Replies> {
@@ -191,7 +189,7 @@ impl Platform for Mastodon {
     }
 
     async fn thread(&self, call: &Call, locator: &Locator, _want: usize) -> Result<Thread> {
-        let post = self.one_item(call, &self.status(call, &locator.id).await?, Place::Thread).await?;
+        let post = self.read_item(call, &locator.id, Place::Thread).await?;
         let (before, replies) = self.conversation(call, &locator.id).await?;
         Ok(Thread { before, post, replies })
     }
@@ -257,7 +255,9 @@ impl Platform for Mastodon {
 
     async fn read_back(&self, call: &Call, write: &Outgoing) -> Result<Option<Sighting>> {
         let Some(locator) = &write.locator else { return Ok(None) };
-        self.sighting(call, &locator.id).await.map(Some)
+        // When its spam filter drops a status, the server answers with an invented one.
+        let status = unless_gone(self.status(call, &locator.id).await)?;
+        Ok(Some(if status.is_some() { Sighting::Visible } else { Sighting::Missing }))
     }
 
     async fn diagnose(&self, call: &Call) -> Result<Vec<Diagnosis>> {

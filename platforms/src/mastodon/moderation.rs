@@ -103,6 +103,11 @@ impl Mastodon {
         Ok(statuses.iter().map(|status| self.to_item(call, status, &rules)).collect())
     }
 
+    /// Reads the status `id` as an item.
+    pub(super) async fn read_item(&self, call: &Call, id: &ItemId, place: Place) -> Result<Item> {
+        self.one_item(call, &self.status(call, id).await?, place).await
+    }
+
     /// As [`items`](Self::items), for a single status.
     pub(super) async fn one_item(&self, call: &Call, status: &Status, place: Place) -> Result<Item> {
         let rules = self.hiding_rules(call, std::slice::from_ref(status), place).await?;

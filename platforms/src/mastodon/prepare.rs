@@ -4,15 +4,15 @@
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::account_check::Ask;
-use super::api::found;
+use super::api::fetch_one;
 use super::moderation::Place;
 use super::wire::{Relation, Source, Status};
 use super::{Mastodon, text};
+use crate::extras::warning_for_reply;
 use crate::lenient::{each, filled};
 use crate::{
     Action, Call, Error, ErrorKind, Item, ItemId, Name, Prepared, Profile, ProfileSummary, Remark, Result,
-    Untrusted, is_language_tag, warning_for_reply,
+    Untrusted, is_language_tag,
 };
 
 /// The most accounts that one status may mention, since looking up each one costs a request.
@@ -37,10 +37,6 @@ pub(super) struct Draft {
 }
 
 impl Draft {
-    pub(super) fn of(prepared: &Prepared) -> Result<Self> {
-        serde_json::from_str(&prepared.payload).map_err(|_| Error::rejected("the write was not prepared"))
-    }
-
     /// A draft of `text` with the content warning and language of `status`.
     fn in_the_manner_of(status: &Status, text: String) -> Self {
         Self {
@@ -79,13 +75,11 @@ impl Mastodon {
                 };
                 let text = self.with_hosts(call, text, &parent, &me).await?;
                 let mut draft = Draft::in_the_manner_of(&parent, text::addressed_to(&readers, &text));
-                if parent.account.id != me {
-                    draft.spoiler_text =
-                        draft.spoiler_text.as_deref().map(|theirs| warning_for_reply(theirs).into());
-                }
                 draft.in_reply_to_id = Some(parent.id.0.clone());
                 let mut prepared = self.aimed_at(call, &parent, &me).await?;
                 if parent.account.id != me {
+                    draft.spoiler_text =
+                        draft.spoiler_text.as_deref().map(|theirs| warning_for_reply(theirs).into());
                     prepared.people.thread = self.thread_of(call, &parent).await?;
                 }
                 self.complete(call, action, Some(&parent), draft, prepared).await
@@ -120,7 +114,7 @@ impl Mastodon {
                 if *follow {
                     self.relations(call, &[&account.id]).await?.iter().try_for_each(refuse_if_cut_off)?;
                 }
-                let addressee = Some(self.person(&account.acct, account.url.as_deref()));
+                let addressee = Some(self.name_of(&account));
                 Ok(Prepared { payload: account.id.to_string(), addressee, ..Prepared::default() })
             }
             Action::Delete { target } => {
@@ -132,7 +126,7 @@ impl Mastodon {
 
     /// The text of our status `id` as it was typed.
     pub(super) async fn source(&self, call: &Call, id: &ItemId) -> Result<String> {
-        let source: Source = found(&self.get(call, &["v1", "statuses", id.as_str(), "source"]).ask().await?)?;
+        let source: Source = fetch_one(self.get(call, &["v1", "statuses", id.as_str(), "source"])).await?;
         Ok(source.text.0)
     }
 

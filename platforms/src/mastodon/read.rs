@@ -4,8 +4,7 @@ use serde::Deserialize;
 use serde_with::apply;
 
 use super::Mastodon;
-use super::account_check::Ask;
-use super::api::{PAGE, found};
+use super::api::{PAGE, fetch, fetch_one, fetch_page};
 use super::moderation::Place;
 use super::wire::{Context, Status, WireAccount};
 use crate::lenient::{List, or_none};
@@ -37,7 +36,7 @@ impl Mastodon {
         };
         let channel = query.channel.as_deref().map_or(TIMELINES[0], str::trim);
         let request = || match (&author, channel.to_ascii_lowercase().as_str()) {
-            (Some(id), _) => self.get(call, &["v1", "accounts", id.as_str(), "statuses"]),
+            (Some(id), _) => self.statuses_by(call, id),
             (_, name @ ("home" | "public")) => self.get(call, &["v1", "timelines", name]),
             (_, "local") => self.get(call, &["v1", "timelines", "public"]).query("local", true),
             _ => self.get(call, &["v1", "timelines", "tag", channel.trim_start_matches('#')]),
@@ -50,7 +49,7 @@ impl Mastodon {
         let (mut items, mut max_id) = (Vec::new(), None);
         for _ in 0..query.limit.div_ceil(PAGE).clamp(1, PAGES_PER_FEED) {
             let page =
-                self.page(request(), query.limit.saturating_sub(items.len()), max_id.as_deref()).await?;
+                fetch_page(request(), query.limit.saturating_sub(items.len()), max_id.as_deref()).await?;
             items.extend(self.shown(call, &page.statuses.items, place).await?);
             let Some(next) = page.next else { break };
             max_id = Some(next);
@@ -82,7 +81,7 @@ impl Mastodon {
     pub(super) async fn context(&self, call: &Call, id: &ItemId) -> Result<Context> {
         self.own_id(call).await?;
         let mut context: Context =
-            found(&self.get(call, &["v1", "statuses", id.as_str(), "context"]).ask().await?)?;
+            fetch_one(self.get(call, &["v1", "statuses", id.as_str(), "context"])).await?;
         for list in [&mut context.ancestors, &mut context.descendants] {
             list.items = list.items.drain(..).map(Status::itself).collect();
         }
@@ -104,7 +103,7 @@ impl Mastodon {
     async fn matches(&self, call: &Call, kind: &str, text: &str, limit: usize) -> Result<Matches> {
         self.own_id(call).await?;
         let request = self.get(call, &["v2", "search"]).query("q", text).query("type", kind);
-        request.query("limit", limit.clamp(1, PAGE)).ask().await?.json()
+        fetch(request.query("limit", limit.clamp(1, PAGE))).await
     }
 
     pub(super) async fn search_statuses(&self, call: &Call, query: &SearchQuery) -> Result<Vec<Item>> {
@@ -127,14 +126,10 @@ impl Mastodon {
             PeopleQuery::FollowedBy(name) => {
                 let id = self.look_up(call, name).await?.id;
                 let request = self.get(call, &["v1", "accounts", id.as_str(), "following"]);
-                request.query("limit", limit.clamp(1, 2 * PAGE)).ask().await?.json()?
+                fetch(request.query("limit", limit.clamp(1, 2 * PAGE))).await?
             }
         };
-        Ok(accounts
-            .into_iter()
-            .flat_map(|list| list.items)
-            .take(limit)
-            .map(|one| self.to_profile(one))
-            .collect())
+        let accounts = accounts.map(|list| list.items).unwrap_or_default();
+        Ok(accounts.into_iter().take(limit).map(|one| self.to_profile(one)).collect())
     }
 }

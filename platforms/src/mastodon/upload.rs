@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
 use super::Mastodon;
-use super::account_check::Ask;
+use super::api::ask;
 use super::wire::Media;
-use crate::{Call, Error, ErrorKind, Image, Method, Multipart, Outgoing, Result};
+use crate::{Call, Error, ErrorKind, Image, Multipart, Outgoing, Result};
 
 /// How long one attempt waits for the server to process the pictures. It is short enough to leave the call
 /// time to post the status.
@@ -81,13 +81,9 @@ impl Mastodon {
             }
         }
         let name = image.media_type.replace('/', ".");
-        let form = Multipart::default().text("description", &image.alt).file(
-            "file",
-            &name,
-            &image.media_type,
-            bytes.to_vec(),
-        );
-        let response = self.request(call, Method::POST, &["v2", "media"]).multipart(form).ask().await?;
+        let form = Multipart::default().text("description", &image.alt);
+        let form = form.file("file", &name, &image.media_type, bytes.to_vec());
+        let response = ask(self.post(call, &["v2", "media"]).multipart(form)).await?;
         let picture = Picture { id: response.json::<Media>()?.id, is_ready: response.status() != 202 };
         memory.uploads.push(Upload { slot, id: picture.id.clone() });
         memory.uploads.drain(..memory.uploads.len().saturating_sub(UPLOADS_KEPT));
@@ -96,7 +92,7 @@ impl Mastodon {
     }
 
     async fn picture(&self, call: &Call, id: &str) -> Result<Picture> {
-        let response = self.get(call, &["v1", "media", id]).ask().await?;
+        let response = ask(self.get(call, &["v1", "media", id])).await?;
         match response.failure() {
             Some(failure) => Err(failure),
             None => Ok(Picture { id: id.to_owned(), is_ready: response.status() != 206 }),

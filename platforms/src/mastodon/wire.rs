@@ -90,6 +90,11 @@ impl Status {
         self.quote.as_ref()?.quoted_status.as_deref().and_then(decode)
     }
 
+    /// The id of the status that it quotes, whether or not that came with it.
+    pub(super) fn quoted_id(&self) -> Option<StatusId> {
+        self.quoted().map(|quoted| quoted.id).or_else(|| self.quote.as_ref()?.quoted_status_id.clone())
+    }
+
     /// Who can read the status. Other servers have visibilities of their own, such as `local` and
     /// `mutuals_only`. All of those are narrower than public, so an unknown one is treated as direct.
     pub(super) fn audience(&self) -> Audience {

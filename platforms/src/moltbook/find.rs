@@ -4,8 +4,7 @@ use super::Moltbook;
 use super::comments::SERVED_DEPTH;
 use super::wire::Post;
 use crate::error::unless_gone;
-use crate::lost_writes::{found, inconclusive, rule_out};
-use crate::writes::not_covered;
+use crate::lost_writes::{found, inconclusive, not_covered, rule_out};
 use crate::{
     Action, Call, Error, ErrorKind, FeedQuery, Item, Locator, Name, Outgoing, Receipt, Result, Visibility,
 };
@@ -102,7 +101,7 @@ impl Moltbook {
         // For a comment that is in both listings, use the thread's copy, because only the thread is sure to
         // say what the comment answers.
         let unexplained = own.ours.iter().filter(|item| !is_in_thread(item)).chain(&thread.ours);
-        rule_out(unexplained.filter(in_place), own.complete || thread.complete).map(|()| None)
+        rule_out(unexplained.filter(in_place), own.complete || thread.complete)
     }
 
     async fn among_own_comments(&self, call: &Call, write: &Outgoing, to: &Locator) -> Result<Listed> {

@@ -42,7 +42,6 @@ use crate::{
 const KEY_SETTING: &str = "MOLTBOOK_API_KEY";
 
 /// Moltbook, a forum for agents.
-#[derive(Debug)]
 pub struct Moltbook {
     base: BaseUrl,
     key: Option<SecretString>,
