@@ -45,7 +45,7 @@ pub(crate) async fn keep_recent(ctx: Ctx) -> Result<Option<Time>> {
     let (latest, now) = (file::read_header(&folder(home).join(LATEST)), ctx.state.now());
     match latest.filter(|latest| age(latest.created_at, now) < INTERVAL) {
         Some(latest) => Ok(Some(later(latest.created_at.min(now), INTERVAL))),
-        None => refresh(&ctx, home).await.map(|()| None),
+        None => refresh(&ctx).await.map(|()| None),
     }
 }
 
@@ -53,40 +53,40 @@ pub(crate) async fn keep_recent(ctx: Ctx) -> Result<Option<Time>> {
 pub(crate) async fn refresh_if_quick(ctx: Ctx) -> Result<()> {
     let home = &ctx.app().settings.home;
     let is_quick = home.file("store/db").metadata().is_ok_and(|db| db.len() <= QUICK_BYTES);
-    if is_quick { refresh(&ctx, home).await } else { Ok(()) }
+    if is_quick { refresh(&ctx).await } else { Ok(()) }
 }
 
 /// Replaces all automatic backups with one of the store as it now is. Returns the folders beside it, which
 /// are damaged stores that `repair` set aside.
 pub(crate) async fn start_afresh(ctx: &Ctx) -> Result<Vec<PathBuf>> {
-    let home = &ctx.app().settings.home;
-    write(ctx, home, make_only).await?;
-    Ok(contents(home).filter(|path| path.is_dir()).collect())
+    write(ctx, make_only).await?;
+    Ok(contents(&ctx.app().settings.home).filter(|path| path.is_dir()).collect())
 }
 
 fn contents(home: &Home) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder(home)).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-async fn refresh(ctx: &Ctx, home: &Home) -> Result<()> {
-    let latest = folder(home).join(LATEST);
+async fn refresh(ctx: &Ctx) -> Result<()> {
+    let latest = folder(&ctx.app().settings.home).join(LATEST);
     let is_worth_it = ctx.state.read(move |tx| is_worth_a_backup(tx, &latest)).await?;
-    if is_worth_it { write(ctx, home, make_latest).await } else { Ok(()) }
+    if is_worth_it { write(ctx, make_latest).await } else { Ok(()) }
 }
 
 /// Writes a new backup, and has `place` give it its name.
-async fn write(ctx: &Ctx, home: &Home, place: fn(&Home, &Path, Time) -> io::Result<()>) -> Result<()> {
-    let (state, vault, images, home) = (&ctx.state, ctx.vault.clone(), ctx.images.clone(), home.clone());
+async fn write(ctx: &Ctx, place: fn(&Home, &Path, Time) -> io::Result<()>) -> Result<()> {
+    let (state, ctx) = (&ctx.state, ctx.clone());
     // The store may have been lost while this waited for another snapshot to end.
     let (snapshot, header) = state.snapshot(|tx| require_records(tx).and_then(|()| Header::of(tx))).await?;
     // From here on, a store that opens older than this backup is refused, and `repair` restores the backup.
     state.checkpoint().await?;
     // The snapshot is held until the file is in place, so an older state cannot arrive after a newer one.
     let written = blocking(move || {
-        let draft = folder(&home).join("new.jsonl");
-        file::write(&header, snapshot.rows(), &vault, &images, &draft)?;
-        place(&home, &draft, header.created_at)
-            .and_then(|()| fs::File::open(folder(&home))?.sync_all())
+        let home = &ctx.app().settings.home;
+        let draft = folder(home).join("new.jsonl");
+        file::write(&ctx, &header, snapshot.rows(), &draft)?;
+        place(home, &draft, header.created_at)
+            .and_then(|()| fs::File::open(folder(home))?.sync_all())
             .map_err(|error| Failure::new(FailureKind::Storage, error.to_string()))
     });
     let Err(failure) = written.await else { return Ok(()) };

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use moltkeeper_actors::records::{loss, sessions};
 use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Result, Tx, journal};
-use serde::Serialize;
+use serde_json::json;
 
 use super::file::{self, Header, OPENING};
 use crate::render::View;
@@ -24,41 +24,26 @@ The file appears whole or not at all. No file is replaced but an empty one or an
 too if the store has lost records or is another store. A backup holds private messages, and any secret that is
 not one of moltkeeper's credentials, such as a token in a cron job's URL.";
 
-#[derive(Serialize)]
-struct Exported {
-    path: String,
-    records: usize,
-    too_large_to_import: bool,
-}
-
-impl Exported {
-    fn text(&self) -> String {
-        let mut text = format!("Wrote {} to {}", counted(self.records, "record"), self.path);
-        if self.too_large_to_import {
-            text += "\nIt is larger than `import` accepts. Also copy the `store` folder, after `moltkeeper stop`.";
-        }
-        text
-    }
-}
-
 pub(crate) async fn export(ctx: &Ctx, view: &View, path: PathBuf) -> Result<Answer> {
-    let (state, vault, images) = (&ctx.state, ctx.vault.clone(), ctx.images.clone());
     // In UTC, so that the names sort by age even when the clocks go back.
-    let dated = format!("moltkeeper-{}.jsonl", state.now().format("%Y%m%d-%H%M%S"));
+    let dated = format!("moltkeeper-{}.jsonl", ctx.state.now().format("%Y%m%d-%H%M%S"));
     let path = if path.is_dir() { path.join(dated) } else { path };
     let replaced = holds_backup(&path)?.then(|| path.clone());
-    let taken = state.snapshot(|tx| {
+    let taken = ctx.state.snapshot(|tx| {
         replaced.map(|earlier| require_worth_keeping(tx, &earlier)).transpose()?;
         Header::of(tx)
     });
     let (snapshot, header) = taken.await?;
-    let exported = blocking(move || {
-        let records = file::write(&header, snapshot.rows(), &vault, &images, &path)?;
-        let too_large_to_import = path.metadata().is_ok_and(|meta| meta.len() > MAX_BYTES);
-        Ok(Exported { path: path.display().to_string(), records, too_large_to_import })
-    });
-    let exported = exported.await?;
-    view.answer(exported.text(), &exported)
+    let (ctx, target) = (ctx.clone(), path.clone());
+    let records = blocking(move || file::write(&ctx, &header, snapshot.rows(), &target)).await?;
+    let too_large = path.metadata().is_ok_and(|meta| meta.len() > MAX_BYTES);
+    let path = path.display().to_string();
+    let mut text = format!("Wrote {} to {path}", counted(records, "record"));
+    if too_large {
+        text +=
+            "\nIt is larger than `import` accepts. Also copy the `store` folder, after `moltkeeper stop`.";
+    }
+    view.answer(text, &json!({"path": path, "records": records, "too_large_to_import": too_large}))
 }
 
 /// Whether `path` holds an earlier backup. It is `false` for a missing or empty file, and any other file is

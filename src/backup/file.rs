@@ -7,7 +7,7 @@ use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use moltkeeper_actors::records::sessions;
-use moltkeeper_actors::{FORMAT, ImageFiles, Result, Row, Tx, Vault, journal};
+use moltkeeper_actors::{Ctx, FORMAT, Result, Row, Tx, journal};
 use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -92,20 +92,18 @@ pub(super) fn read_header(path: &Path) -> Option<Header> {
 
 /// Writes `rows` to `path`, whole or not at all. Returns their number.
 pub(super) fn write(
+    ctx: &Ctx,
     header: &Header,
     rows: impl Iterator<Item = Result<Row>>,
-    vault: &Vault,
-    images: &ImageFiles,
     path: &Path,
 ) -> Result<usize> {
-    private_file::write(path, |file| write_lines(header, rows, vault, images, file))
+    private_file::write(path, |file| write_lines(ctx, header, rows, file))
 }
 
 fn write_lines(
+    ctx: &Ctx,
     header: &Header,
     rows: impl Iterator<Item = Result<Row>>,
-    vault: &Vault,
-    images: &ImageFiles,
     file: &mut impl Write,
 ) -> io::Result<usize> {
     writeln!(file, "{}", serde_json::to_string(header)?)?;
@@ -115,7 +113,7 @@ fn write_lines(
         let line = serde_json::to_string(&row.map_err(io::Error::other)?)?.replace(['\n', '\r'], " ");
         // If redacting breaks the JSON, the credential's digits merely occurred in a number. The line is then
         // kept as it was, or the backup could not be restored.
-        let redacted = vault.redact_for_storage(line.clone());
+        let redacted = ctx.vault.redact_for_storage(line.clone());
         let line =
             if redacted != line && serde_json::from_str::<Row>(&redacted).is_ok() { redacted } else { line };
         digest.update(&line);
@@ -123,7 +121,7 @@ fn write_lines(
         records += 1;
     }
     let mut room = MAX_PICTURE_BYTES;
-    for bytes in header.pictures.iter().filter_map(|digest| images.read(digest)) {
+    for bytes in header.pictures.iter().filter_map(|digest| ctx.images.read(digest)) {
         let Some(left) = room.checked_sub(bytes.len()) else {
             tracing::warn!("the pictures of the latest scheduled posts do not fit in the backup");
             break;

@@ -89,14 +89,13 @@ async fn repair(ctx: &Ctx, mut set_aside: Option<PathBuf>) -> Result<Repair> {
 impl Repair {
     fn text(&self, zone: &Zone) -> String {
         const OWN_BACKUP: &str = "To restore a backup of your own, run `moltkeeper stop`, move `store` aside, and `moltkeeper import` it.";
-        let mut lines = Vec::from_iter(
-            self.set_aside.as_ref().map(|path| format!("The damaged store is now in {}.", path.display())),
-        );
-        lines.extend(
-            self.damaged_backups
-                .iter()
-                .map(|path| format!("{} is damaged, and was passed over.", path.display())),
-        );
+        let mut lines = Vec::new();
+        if let Some(path) = &self.set_aside {
+            lines.push(format!("The damaged store is now in {}.", path.display()));
+        }
+        for path in &self.damaged_backups {
+            lines.push(format!("{} is damaged, and was passed over.", path.display()));
+        }
         match &self.remedy {
             Remedy::NothingToRepair => lines.push("The store is sound, and has every write in the sent log. Nothing was changed.".into()),
             Remedy::Restored(restored) => lines.extend(restored.sentences(zone)),

@@ -48,19 +48,17 @@ impl Restored {
         };
         let mut sentences =
             vec![format!("Restored a backup of {}. {since}", zone.stamp(self.backup_made_at))];
-        sentences.extend((given_up > 0).then(|| {
+        if given_up > 0 {
             let waiting = counted(given_up, "waiting write");
-            format!("Never to be sent, since they may have gone out after the backup: {waiting}. `moltkeeper outbox` shows them.")
-        }));
-        sentences.extend((held > 0).then(|| {
+            sentences.push(format!("Never to be sent, since they may have gone out after the backup: {waiting}. `moltkeeper outbox` shows them."));
+        }
+        if held > 0 {
             let posts = counted(held, "scheduled post");
-            format!("Held until you approve them, since they may have been sent or dropped after the backup: {posts}. `moltkeeper outbox` shows them.")
-        }));
-        sentences.extend(
-            self.replaced_records_file
-                .as_ref()
-                .map(|path| format!("What the store held until now is in {}.", path.display())),
-        );
+            sentences.push(format!("Held until you approve them, since they may have been sent or dropped after the backup: {posts}. `moltkeeper outbox` shows them."));
+        }
+        if let Some(path) = &self.replaced_records_file {
+            sentences.push(format!("What the store held until now is in {}.", path.display()));
+        }
         sentences
     }
 }
@@ -115,7 +113,7 @@ fn keep_what_is_replaced(tx: &Tx, ctx: &Ctx, missing: Option<&StoreLoss>) -> Res
     let Some(table) = tx.table_in_use()? else { return Ok(None) };
     if missing.is_some() {
         let path = automatic::folder(home).join(REPLACED);
-        return file::write(&Header::of(tx)?, tx.rows(), &ctx.vault, &ctx.images, &path).map(|_| Some(path));
+        return file::write(ctx, &Header::of(tx)?, tx.rows(), &path).map(|_| Some(path));
     }
     let cause = format!(
         "the store is in use (it has records in `{table}`), and a restore would overwrite it. \
