@@ -51,48 +51,44 @@ pub(super) async fn run(
         )
     };
     let (mut given_name, mut description) = (setup.arguments.name.clone(), None);
-    let (name, account) =
-        loop {
-            let default = unanswered.as_deref().unwrap_or_default();
-            let name = setup.questions.ask("Its name", ("--name", &given_name.take()), default, |name| {
-                match unanswered.as_deref().filter(|earlier| *earlier != name) {
-                    Some(earlier) => Err(in_doubt(earlier)),
-                    None => valid_name(name),
-                }
-            })?;
-            if registrar == Registrar::Moltbook && description.is_none() {
-                let flag = ("--description", &setup.arguments.description);
-                let question = "What it does, for its public profile";
-                description =
-                    Some(setup.questions.ask(question, flag, "An AI agent", |text| Ok(text.to_owned()))?);
-            }
-
-            let _until_saved = setup.interruption.delay().await;
-            // This write shows that the key can be saved. It also outlives a crash, after which another name would
-            // make a second account.
-            credentials_file::update(&setup.home, &[(&attempt, Some(&name))])?;
-            let error =
-                match request(setup, registrar, &name, description.as_deref().unwrap_or_default()).await? {
-                    Ok(account) => {
-                        save(setup, registrar, key_variable, &name, &account)?;
-                        break (name, account);
-                    }
-                    Err(error) => error,
-                };
-            if error.kind.may_have_happened() || unanswered.is_some() {
-                return Err(Error::Settings(format!("{id}: {error}. {}", in_doubt(&name))));
-            }
-            credentials_file::update(&setup.home, &[(&attempt, None)])?;
-            if !setup.questions.is_attended() || error.kind.is_outage() {
-                return Err(Error::Settings(format!("{id} registered no account: {error}")));
-            }
-            say(format!("  No account was registered: {error}."));
+    let (name, account) = loop {
+        let check = |name: &str| match unanswered.as_deref().filter(|earlier| *earlier != name) {
+            Some(earlier) => Err(in_doubt(earlier)),
+            None => valid_name(name),
         };
+        let default = unanswered.as_deref().unwrap_or_default();
+        let name = setup.questions.ask("Its name", ("--name", &given_name.take()), default, check)?;
+        if registrar == Registrar::Moltbook && description.is_none() {
+            let flag = ("--description", &setup.arguments.description);
+            let question = "What it does, for its public profile";
+            description =
+                Some(setup.questions.ask(question, flag, "An AI agent", |text| Ok(text.to_owned()))?);
+        }
 
-    say(format!(
-        "  Registered {}. Its key is in {FILE} and nowhere else, so keep a copy.",
-        account.name.unwrap_or(name)
-    ));
+        let _until_saved = setup.interruption.delay().await;
+        // This write shows that the key can be saved. It also outlives a crash, after which another name would
+        // make a second account.
+        credentials_file::update(&setup.home, &[(&attempt, Some(&name))])?;
+        let answer = request(setup, registrar, &name, description.as_deref().unwrap_or_default()).await?;
+        let error = match answer {
+            Ok(account) => {
+                save(setup, registrar, key_variable, &name, &account)?;
+                break (name, account);
+            }
+            Err(error) => error,
+        };
+        if error.kind.may_have_happened() || unanswered.is_some() {
+            return Err(Error::Settings(format!("{id}: {error}. {}", in_doubt(&name))));
+        }
+        credentials_file::update(&setup.home, &[(&attempt, None)])?;
+        if !setup.questions.is_attended() || error.kind.is_outage() {
+            return Err(Error::Settings(format!("{id} registered no account: {error}")));
+        }
+        say(format!("  No account was registered: {error}."));
+    };
+
+    let name = account.name.unwrap_or(name);
+    say(format!("  Registered {name}. Its key is in {FILE} and nowhere else, so keep a copy."));
     if let Some(link) = account.claim_link {
         say(format!("  Claim it: {}.", claim::steps(&Claim { link, code: account.claim_code })));
     }
