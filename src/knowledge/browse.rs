@@ -3,7 +3,6 @@
 use moltkeeper_actors::{Ctx, Failure, Result, State};
 use serde::Serialize;
 
-use super::digest::{self, Digest, Focus};
 use super::id::PatternId;
 use super::pattern::{Category, Exposure, Pattern};
 use super::view::{Headline, PatternDetails, Totals};
@@ -19,7 +18,7 @@ pub(crate) struct Filter {
 
 impl Filter {
     /// The kept patterns and the quarantined ones that pass.
-    async fn select(&self, state: &State) -> Result<(Vec<Pattern>, Vec<Pattern>)> {
+    pub(super) async fn select(&self, state: &State) -> Result<(Vec<Pattern>, Vec<Pattern>)> {
         let (mut kept, mut quarantined) = state.read(store::all).await?;
         let wanted = |pattern: &Pattern| {
             self.category.is_none_or(|category| category == pattern.content.category)
@@ -29,37 +28,6 @@ impl Filter {
         quarantined.retain(wanted);
         Ok((kept, quarantined))
     }
-}
-
-pub(crate) async fn digest(state: &State, filter: &Filter, focus: Focus) -> Result<Digest> {
-    let (kept, quarantined) = filter.select(state).await?;
-    Ok(digest::for_agent(&kept, quarantined.len(), focus, state.now()))
-}
-
-#[derive(Serialize)]
-pub(crate) struct PatternList {
-    /// How many pass the filter, on all pages.
-    pub(crate) total: usize,
-    pub(crate) quarantined: usize,
-    pub(crate) items: Vec<PatternDetails>,
-    pub(crate) next_offset: Option<usize>,
-}
-
-impl PatternList {
-    /// Ends the list, which starts at `offset`, after `count` items.
-    pub(crate) fn cut(&mut self, offset: usize, count: usize) {
-        self.items.truncate(count);
-        self.next_offset = Some(offset.saturating_add(count)).filter(|next| *next < self.total);
-    }
-}
-
-/// The patterns from `offset` on, with the quarantined ones last.
-pub(crate) async fn list(state: &State, filter: &Filter, offset: usize) -> Result<PatternList> {
-    let ((kept, quarantined), now) = (filter.select(state).await?, state.now());
-    let (total, quarantined_count) = (kept.len() + quarantined.len(), quarantined.len());
-    let patterns = kept.into_iter().chain(quarantined).skip(offset);
-    let items = patterns.map(|pattern| PatternDetails::new(pattern, now)).collect();
-    Ok(PatternList { total, quarantined: quarantined_count, items, next_offset: None })
 }
 
 /// The patterns that have not been validated for `max_age_days`.

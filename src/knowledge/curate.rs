@@ -1,4 +1,4 @@
-//! Adding, validating, approving and removing patterns.
+//! Adding, validating and approving patterns.
 
 use moltkeeper_actors::{Ctx, Failure, FailureKind, Mode, Result, State};
 use moltkeeper_platforms::Name;
@@ -87,21 +87,6 @@ pub(crate) async fn validate(
 
 fn withheld_by(ctx: &Ctx, pattern: &Pattern) -> Option<Mode> {
     (pattern.exposure != Exposure::Shared).then_some(ctx.call.mode())
-}
-
-/// Lowers each pattern's confidence as if patterns went stale after `stale_days`. Returns how many were
-/// lowered.
-pub(crate) async fn age(state: &State, stale_days: u32) -> Result<usize> {
-    state.write(move |tx| Library::open(tx)?.age(stale_days)).await
-}
-
-pub(crate) async fn remove(state: &State, id: PatternId) -> Result<()> {
-    state.write(move |tx| Library::open(tx)?.remove(id)).await
-}
-
-/// Returns how many patterns were dropped.
-pub(crate) async fn empty_quarantine(state: &State) -> Result<usize> {
-    state.write(|tx| Library::open(tx)?.empty_quarantine()).await
 }
 
 /// Shares all the patterns in `ids` with peers, or none if one is in quarantine. A pattern's text never

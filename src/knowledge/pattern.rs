@@ -27,7 +27,7 @@ pub(crate) const STALE_DAYS: u32 = 30;
 /// Starts the source of a pattern that a peer wrote.
 const PEER_SOURCE: &str = "exchange:";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Category {
     Architecture,
@@ -67,7 +67,7 @@ impl fmt::Display for Category {
 
 /// How far the agent itself trusts a pattern. The original's fourth level, consensus, counted
 /// names that anyone could make up, so there is none here.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Confidence {
     Speculative,
@@ -99,7 +99,7 @@ pub(crate) fn checked_line(field: &str, text: &str, max_chars: usize) -> Result<
 }
 
 /// What a pattern says. It is within the limits, and never changes.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Content {
     pub(crate) category: Category,
     pub(super) title: Untrusted,
@@ -135,7 +135,7 @@ impl Content {
 }
 
 /// Where a pattern came from.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(transparent)]
 pub(crate) struct Source(Untrusted);
 
@@ -161,7 +161,7 @@ impl Source {
 }
 
 /// Who may see a pattern.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Exposure {
     /// A peer's, which the agent has not validated.
@@ -173,14 +173,14 @@ pub(crate) enum Exposure {
 
 /// A remark that came with a validation. Nothing proves the name in `by`, so it is only a label and has no
 /// effect on confidence.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Validation {
     pub(crate) by: Name,
     pub(crate) at: Time,
     pub(crate) note: Option<Untrusted>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Pattern {
     pub(crate) id: PatternId,
     pub(crate) source: Source,

@@ -8,13 +8,15 @@ use serde_json::json;
 
 use super::browse::{self, Filter, StalePattern, StalePatterns};
 use super::curate::{self, Addition, Kept};
-use super::digest::{Digest, Focus};
+use super::digest::{self, Digest, Focus};
 use super::id::PatternId;
 use super::pattern::{
     Category, Confidence, Content, MAX_NAME_CHARS, MAX_NOTE_CHARS, STALE_DAYS, Source, Validation,
     checked_line,
 };
 use super::pattern_text;
+use super::store::Library;
+use super::view::PatternDetails;
 use crate::render::page::TextPage;
 use crate::render::{View, tool, warnings};
 
@@ -73,29 +75,43 @@ enum Format {
     Quarantine,
 }
 
+#[derive(Serialize)]
+struct PatternList {
+    /// How many pass the filter, on all pages.
+    total: usize,
+    quarantined: usize,
+    /// The quarantined ones come last.
+    items: Vec<PatternDetails>,
+    next_offset: Option<usize>,
+}
+
 async fn read(ctx: Ctx, view: View, args: Read) -> Result<Answer> {
     let filter = Filter {
         category: args.category,
         query: args.query,
         only_quarantined: args.format == Format::Quarantine,
     };
+    let ((kept, quarantined), now) = (filter.select(&ctx.state).await?, view.now());
     if args.format == Format::Digest {
         let session_type = args.session_type.or(ctx.call.session_type().map(|kind| kind.to_string()));
         let focus = Focus::of(&session_type.unwrap_or_default());
-        let digest = browse::digest(&ctx.state, &filter, focus).await?;
+        let digest = digest::for_agent(&kept, quarantined.len(), focus, now);
         return Ok(view.answer(digest_text(&digest), &digest)?.with("listing", "digest"));
     }
     let (offset, mut page) = (args.offset.unwrap_or(0), TextPage::new());
-    let mut list = browse::list(&ctx.state, &filter, offset).await?;
-    page.line(format!("Patterns: {} ({} in quarantine).", list.total, list.quarantined));
-    if list.quarantined > 0 {
+    let (total, in_quarantine) = (kept.len() + quarantined.len(), quarantined.len());
+    page.line(format!("Patterns: {total} ({in_quarantine} in quarantine)."));
+    if in_quarantine > 0 {
         page.line("Those are strangers' claims. Check one yourself before knowledge_validate; knowledge_prune removes.");
     }
-    let shown = page.items(list.items.iter().map(|pattern| pattern_text::details(pattern, view.now())));
-    list.cut(offset, shown);
-    if let Some(next) = list.next_offset {
-        page.line(format!("{} more: offset={next}", list.total - next));
+    let patterns = kept.into_iter().chain(quarantined).skip(offset);
+    let mut items: Vec<_> = patterns.map(|pattern| PatternDetails::new(pattern, now)).collect();
+    page.keep_fitting(&mut items, |pattern| pattern_text::details(pattern, now));
+    let next_offset = Some(offset.saturating_add(items.len())).filter(|next| *next < total);
+    if let Some(next) = next_offset {
+        page.line(format!("{} more: offset={next}", total - next));
     }
+    let list = PatternList { total, quarantined: in_quarantine, items, next_offset };
     Ok(view.answer(page.finish(), &list)?.with("listing", "patterns"))
 }
 
@@ -247,20 +263,20 @@ async fn prune(ctx: Ctx, view: View, args: Prune) -> Result<Answer> {
             validated(&view, curate::validate(&ctx, id()?, Confidence::Observed, None).await?)
         }
         Action::Age => {
-            let lowered = curate::age(&ctx.state, days).await?;
+            let lowered = ctx.state.write(move |tx| Library::open(tx)?.age(days)).await?;
             let text = format!(
                 "Lowered: {lowered}. Confidence also falls by itself, after {STALE_DAYS} days without validation."
             );
             view.answer(text, &json!({"status": "aged", "lowered": lowered}))
         }
         Action::Remove if named.is_some_and(|named| named.eq_ignore_ascii_case("quarantine")) => {
-            let removed = curate::empty_quarantine(&ctx.state).await?;
+            let removed = ctx.state.write(|tx| Library::open(tx)?.empty_quarantine()).await?;
             let text = format!("Removed from quarantine: {removed}.");
             view.answer(text, &json!({"status": "quarantine_emptied", "removed": removed}))
         }
         Action::Remove => {
             let id = id()?;
-            curate::remove(&ctx.state, id).await?;
+            ctx.state.write(move |tx| Library::open(tx)?.remove(id)).await?;
             view.answer(format!("Removed {id}."), &json!({"status": "removed", "id": id}))
         }
     }

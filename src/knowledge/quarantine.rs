@@ -14,7 +14,7 @@ pub(crate) const QUARANTINE_DAYS: i64 = 30;
 
 /// Who sent a pattern, for dividing the quarantine's room. It is an address and not the name that a peer
 /// claims, since a peer could make up any number of names.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Sender {
     /// A client of our public route.
@@ -24,7 +24,7 @@ pub(crate) enum Sender {
 }
 
 /// Who sent a quarantined pattern, and when.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Hold {
     pub(crate) sender: Sender,
     pub(crate) since: Time,

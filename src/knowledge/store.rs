@@ -79,7 +79,7 @@ pub(crate) fn revision(tx: &Tx) -> Result<u64> {
 }
 
 /// What became of a new pattern.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Admission {
     Added(PatternId),
     Known(PatternId),
@@ -89,7 +89,7 @@ pub(crate) enum Admission {
 }
 
 /// What became of a peer's patterns.
-#[derive(Debug, Default, Serialize)]
+#[derive(Default, Serialize)]
 pub(crate) struct Intake {
     pub(crate) added: Vec<PatternId>,
     pub(crate) known: usize,
