@@ -40,8 +40,7 @@ async fn fire(ctx: &Ctx, job: Job) -> Result<()> {
 }
 
 async fn send(ctx: &Ctx, job: &Job) -> Result<FiringOutcome> {
-    let body = job.spec.body()?;
-    let mut message = job.spec.message(body.as_ref());
+    let mut message = job.spec.message()?;
     message.check_stored(&ctx.platforms, job.created_at).await?;
     message.headers.push(("X-Cron-Job", job.id.to_string()));
     let sent = outbound::send(ctx, &message).await?;

@@ -8,7 +8,6 @@ use moltkeeper_actors::{Failure, FailureKind, Result, Vault};
 use moltkeeper_platforms::{Method, Time, later};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::outbound::{Message, Target};
 
@@ -18,7 +17,7 @@ const MAX_PAYLOAD_CHARS: usize = 10_000;
 
 /// A job's id: a number if it was made here, or eight hex digits if it was imported from the Node
 /// `moltbook-mcp`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct JobId(pub(super) String);
 
 impl JobId {
@@ -37,7 +36,7 @@ impl fmt::Display for JobId {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
 pub(crate) enum Verb {
     Get,
@@ -59,7 +58,7 @@ impl Verb {
 }
 
 /// What a job sends, and how often.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 pub(crate) struct JobSpec {
     pub(crate) url: Target,
     /// In seconds.
@@ -93,18 +92,16 @@ impl JobSpec {
         }
         // The job's name is never sent, but it goes into backups, so it must not hold a credential either.
         vault.check_outbound(&[("name", self.name.as_deref().unwrap_or_default())])?;
-        self.body().map(drop)
+        Ok(())
     }
 
-    pub(crate) fn body(&self) -> Result<Option<Value>> {
-        let body = self.payload.as_deref().map(serde_json::from_str).transpose();
-        body.map_err(|error| Failure::bad_argument("payload", format!("is not JSON ({error})")))
-    }
-
-    /// The request, given its [`body`](Self::body).
-    pub(crate) fn message<'a>(&'a self, body: Option<&'a Value>) -> Message<'a> {
+    /// The request. Fails if the payload is not JSON.
+    pub(crate) fn message(&self) -> Result<Message<'_>> {
+        let payload = self.payload.as_deref().map(serde_json::from_str).transpose();
+        let payload =
+            payload.map_err(|error| Failure::bad_argument("payload", format!("is not JSON ({error})")))?;
         let headers = self.agent.iter().map(|agent| ("X-Cron-Agent", agent.clone())).collect();
-        Message { method: self.method.method(), target: &self.url, headers, payload: body }
+        Ok(Message { method: self.method.method(), target: &self.url, headers, payload })
     }
 }
 
@@ -113,7 +110,7 @@ pub(crate) fn label(text: Option<String>) -> Option<String> {
     text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum FiringOutcome {
     /// The request is under way, or the owner died while it was.
@@ -123,14 +120,14 @@ pub(crate) enum FiringOutcome {
     Failed(String),
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Run {
     pub(crate) at: Time,
     pub(crate) millis: u64,
     pub(crate) outcome: FiringOutcome,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Job {
     pub(crate) id: JobId,
     #[serde(rename = "plan")]
@@ -151,17 +148,15 @@ pub(crate) struct Job {
 impl Job {
     /// A paused job that has never run.
     pub(crate) fn new(id: JobId, spec: JobSpec, created_at: Time) -> Self {
-        let history = VecDeque::new();
-        let (runs, failures, failures_in_a_row) = (0, 0, 0);
         Self {
             id,
             spec,
             created_at,
             next_run: None,
-            runs,
-            failures,
-            failures_in_a_row,
-            history,
+            runs: 0,
+            failures: 0,
+            failures_in_a_row: 0,
+            history: VecDeque::new(),
             imported: false,
         }
     }

@@ -1,12 +1,12 @@
-//! Creating, changing, deleting and reading cron jobs.
+//! Creating and changing cron jobs, with the checks that firing them would make.
 
-use moltkeeper_actors::{Ctx, Mode, Result, State};
+use moltkeeper_actors::{Ctx, Mode, Result};
 use moltkeeper_platforms::Time;
 use serde::Serialize;
 
 use super::job::{Job, JobId, JobSpec, label};
 use super::store;
-use super::view::{JobDetails, JobSummary, Schedule};
+use super::view::Schedule;
 use crate::outbound::{self, Target};
 
 /// What came of a request that passed every check.
@@ -106,30 +106,8 @@ pub(crate) async fn update(ctx: &Ctx, id: JobId, change: Change) -> Result<WithW
     Ok(WithWarnings { result: updated.await?, warnings })
 }
 
-#[derive(Serialize)]
-pub(crate) struct Deleted {
-    pub(crate) id: JobId,
-}
-
-pub(crate) async fn delete(state: &State, id: JobId) -> Result<Deleted> {
-    let deleted = state.write(move |tx| {
-        store::remove(tx, &store::find(tx, &id)?);
-        Ok(Deleted { id })
-    });
-    deleted.await
-}
-
-/// Every job, oldest first.
-pub(crate) async fn list(state: &State) -> Result<Vec<JobSummary>> {
-    Ok(state.read(store::all).await?.iter().map(JobSummary::of).collect())
-}
-
-pub(crate) async fn get(state: &State, id: JobId) -> Result<JobDetails> {
-    state.read(move |tx| store::find(tx, &id)).await.map(JobDetails::from)
-}
-
 /// Makes every check that firing would, and returns the secret check's warnings.
 async fn check(ctx: &Ctx, spec: &JobSpec) -> Result<Vec<String>> {
     spec.check(&ctx.vault)?;
-    outbound::check(ctx, &spec.message(spec.body()?.as_ref())).await
+    outbound::check(ctx, &spec.message()?).await
 }

@@ -5,10 +5,10 @@
 
 mod firing;
 mod job;
-pub(crate) mod manage;
+mod manage;
 pub(crate) mod store;
 pub(crate) mod tools;
-pub(crate) mod view;
+mod view;
 
 use moltkeeper_actors::{BackgroundJob, Erasure, Feature, Features, Result, Tx};
 

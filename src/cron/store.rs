@@ -61,7 +61,12 @@ pub(crate) fn save(tx: &mut Tx, job: &Job) -> Result<()> {
     job.next_run.map_or(Ok(()), |at| tx.put(&SCHEDULE, &(at, job.id.0.clone()), &()))
 }
 
-pub(crate) fn remove(tx: &mut Tx, job: &Job) {
+/// Deletes the job `id`, which must exist.
+pub(super) fn delete(tx: &mut Tx, id: &JobId) -> Result<()> {
+    find(tx, id).map(|job| remove(tx, &job))
+}
+
+fn remove(tx: &mut Tx, job: &Job) {
     tx.remove(&JOBS, &job.id.0);
     if let Some(at) = job.next_run {
         tx.remove(&SCHEDULE, &(at, job.id.0.clone()));

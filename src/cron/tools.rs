@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::manage::{self, Change, Creation, Update};
-use super::store::MAX_JOBS;
+use super::store::{self, MAX_JOBS};
 use super::view::{JobDetails, JobState, JobSummary, PastRun, Schedule};
 use super::{JobId, JobSpec, Verb, label};
 use crate::app::WithApp;
@@ -130,8 +130,9 @@ async fn update(ctx: Ctx, view: View, given: UpdateArguments) -> Result<Answer> 
 }
 
 async fn delete(ctx: Ctx, view: View, IdArguments { id }: IdArguments) -> Result<Answer> {
-    let deleted = manage::delete(&ctx.state, JobId::parse(&id)?).await?;
-    view.answer(format!("Deleted job {}.", deleted.id), &deleted)
+    let id = JobId::parse(&id)?;
+    let id = ctx.state.write(move |tx| store::delete(tx, &id).map(|()| id)).await?;
+    view.answer(format!("Deleted job {id}."), &json!({"id": id}))
 }
 
 #[derive(Serialize)]
@@ -142,7 +143,8 @@ struct JobList {
 }
 
 async fn list(ctx: Ctx, view: View, _: NoArguments) -> Result<Answer> {
-    let (mut items, mut page, now) = (manage::list(&ctx.state).await?, TextPage::new(), view.now());
+    let mut items: Vec<_> = ctx.state.read(store::all).await?.iter().map(JobSummary::of).collect();
+    let (mut page, now) = (TextPage::new(), view.now());
     if items.is_empty() {
         // Without jobs, a reason why none fires would only be noise.
         return view.answer("No jobs.".into(), &json!({"items": [], "left_out": [], "not_firing": null}));
@@ -157,7 +159,8 @@ async fn list(ctx: Ctx, view: View, _: NoArguments) -> Result<Answer> {
 }
 
 async fn get(ctx: Ctx, view: View, IdArguments { id }: IdArguments) -> Result<Answer> {
-    let job = manage::get(&ctx.state, JobId::parse(&id)?).await?;
+    let id = JobId::parse(&id)?;
+    let job = JobDetails::from(ctx.state.read(move |tx| store::find(tx, &id)).await?);
     with_firing(&ctx, view.answer(job.text(view.now(), view.zone()), &job)?).await
 }
 

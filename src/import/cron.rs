@@ -91,7 +91,7 @@ fn job_of(plan: &Plan, record: Record) -> Result<Job> {
         payload: record.payload.filter(|_| method != Verb::Get).map(|payload| payload.to_string()),
     };
     wanted.check(&plan.ctx.vault)?;
-    wanted.message(wanted.body()?.as_ref()).check_secrets(&plan.ctx.vault)?;
+    wanted.message()?.check_secrets(&plan.ctx.vault)?;
     plan.ctx.app().guard.admit_as_written(&wanted.url)?;
     let created_at = record.created_at.map_or(plan.now(), |stamp| stamp.0);
     Ok(Job {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Result};
+use moltkeeper_actors::{Ctx, Failure, FailureKind, Result, to_data};
 use moltkeeper_platforms::{ErrorKind, Method, Name, Response, Time};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -80,15 +80,6 @@ pub(crate) struct Received {
     pub(crate) intake: Intake,
 }
 
-/// What came of a fetch.
-#[derive(Serialize)]
-#[serde(tag = "status", rename_all = "snake_case")]
-pub(crate) enum Fetched {
-    DryRun,
-    #[serde(untagged)]
-    Received(Received),
-}
-
 /// What came of an exchange.
 #[derive(Default, Serialize)]
 pub(crate) struct Exchanged {
@@ -120,10 +111,10 @@ impl<'a> Peer<'a> {
         Ok(Self { ctx, base: base.trim_end_matches('/').into(), sender })
     }
 
-    /// Fetches the list of patterns that the peer's manifest names, and quarantines the new ones.
-    pub(crate) async fn fetch(&self) -> Result<Fetched> {
+    /// Fetches the list of patterns that the peer's manifest names, and quarantines the new ones. `None` in a dry run.
+    pub(crate) async fn fetch(&self) -> Result<Option<Received>> {
         let Some(manifest) = self.manifest().await.map_err(during("its /agent.json"))? else {
-            return Ok(Fetched::DryRun);
+            return Ok(None);
         };
         let named = manifest.exchange.patterns_url.as_deref().map_or(wire::PATTERNS_PATH, str::trim);
         let list = async {
@@ -134,8 +125,8 @@ impl<'a> Peer<'a> {
             outbound::fetch(self.ctx, &target).await?.as_ref().map(read::<Answer>).transpose()
         };
         match list.await.map_err(during("the patterns that its manifest names"))? {
-            Some(list) => Ok(Fetched::Received(self.receive(manifest.agent, &list).await?.0)),
-            None => Ok(Fetched::DryRun),
+            Some(list) => Ok(Some(self.receive(manifest.agent, &list).await?.0)),
+            None => Ok(None),
         }
     }
 
@@ -184,9 +175,7 @@ impl<'a> Peer<'a> {
     /// The answer, unless this is a dry run.
     async fn offer(&self, offer: Offer<'_>, warnings: &mut Vec<String>) -> Result<Option<Answer>> {
         let target = self.below("agent_url", wire::EXCHANGE_PATH)?;
-        let payload = serde_json::to_value(offer)
-            .map_err(|error| Failure::new(FailureKind::Internal, error.to_string()))?;
-        let message = Message { payload: Some(&payload), ..Message::new(Method::POST, &target) };
+        let message = Message { payload: Some(to_data(&offer)?), ..Message::new(Method::POST, &target) };
         let Sent { response, warnings: raised } = outbound::send(self.ctx, &message).await?;
         warnings.extend(raised);
         warnings.sort();

@@ -6,9 +6,10 @@ use moltkeeper_actors::{Answer, Ctx, Effect, Result, Tool};
 use moltkeeper_platforms::Untrusted;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::json;
 
 use super::pattern::MAX_NAME_CHARS;
-use super::peer::{Exchanged, Fetched, MAX_LISTED, Peer, Received};
+use super::peer::{Exchanged, MAX_LISTED, Peer, Received};
 use super::quarantine::{MAX_PER_SENDER, MAX_QUARANTINED};
 use crate::render::{View, tool, warnings};
 
@@ -39,12 +40,13 @@ struct Address {
 }
 
 async fn fetch(ctx: Ctx, view: View, Address { agent_url }: Address) -> Result<Answer> {
-    let fetched = Peer::at(&ctx, &agent_url)?.fetch().await?;
-    let text = match &fetched {
-        Fetched::DryRun => "Dry run: the address passed every check, and nothing was fetched.".into(),
-        Fetched::Received(received) => received.text(),
-    };
-    view.answer(text, &fetched)
+    match Peer::at(&ctx, &agent_url)?.fetch().await? {
+        Some(received) => view.answer(received.text(), &received),
+        None => {
+            let text = "Dry run: the address passed every check, and nothing was fetched.";
+            view.answer(text.into(), &json!({"status": "dry_run"}))
+        }
+    }
 }
 
 async fn exchange(ctx: Ctx, view: View, Address { agent_url }: Address) -> Result<Answer> {

@@ -78,7 +78,7 @@ pub(crate) struct Message<'a> {
     pub(crate) target: &'a Target,
     pub(crate) headers: Vec<(&'static str, String)>,
     /// The JSON body.
-    pub(crate) payload: Option<&'a Value>,
+    pub(crate) payload: Option<Value>,
 }
 
 /// What came of [`send`].
@@ -96,7 +96,7 @@ impl<'a> Message<'a> {
 
     /// Each part that carries words, by its name.
     fn parts(&self) -> Vec<(&'static str, String)> {
-        let payload = self.payload.map(|payload| ("payload", readable(payload)));
+        let payload = self.payload.as_ref().map(|payload| ("payload", readable(payload)));
         [("url", self.target.url().to_string())]
             .into_iter()
             .chain(self.headers.clone())
@@ -120,7 +120,7 @@ impl<'a> Message<'a> {
         for (name, value) in &self.headers {
             request = request.header(name, value);
         }
-        match self.payload {
+        match &self.payload {
             Some(payload) => request.json(payload),
             None => request,
         }
