@@ -16,11 +16,8 @@ pub(super) const KIND: Kind = Kind {
 
 fn read(source: &Source, plan: &mut Plan) -> Result<()> {
     let file = source.object()?;
-    if !file.contains_key("blocked_users") {
-        return Err(source.broken(source.text(), "`blocked_users` is missing"));
-    }
     let reasons = file.get("reasons").and_then(|raw| entries(raw)).unwrap_or_default();
-    for raw in plan.list(file.get("blocked_users")) {
+    for raw in plan.required_list(&file, "blocked_users")? {
         let Some(name) = plan.record::<Name>(raw) else { continue };
         let key = name.key();
         if key.is_empty() {

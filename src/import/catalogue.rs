@@ -4,11 +4,15 @@ use moltkeeper_actors::Result;
 use moltkeeper_platforms::{Name, Untrusted};
 use serde::Deserialize;
 
-use super::{Kind, Plan};
+use super::{Kind, Plan, first_record_has};
 use crate::reading::discovery::{self, Discovered};
-use crate::support::source::{Count, Source, Stamp, entries, items};
+use crate::support::source::{Count, Source, Stamp, items};
 
-pub(super) const KIND: Kind = Kind { usual_places: &["moltbook-mcp/bsky-agents.json"], looks_like, read };
+pub(super) const KIND: Kind = Kind {
+    usual_places: &["moltbook-mcp/bsky-agents.json"],
+    looks_like: |source| first_record_has(source, &["handle", "did", "score"]),
+    read,
+};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -23,11 +27,6 @@ struct Agent {
     following: Option<Count>,
     posts: Option<Count>,
     discovered_at: Option<Stamp>,
-}
-
-fn looks_like(source: &Source) -> bool {
-    let first = source.json().ok().and_then(items).and_then(|agents| entries(agents.first()?));
-    first.is_some_and(|agent| ["handle", "did", "score"].iter().all(|key| agent.contains_key(*key)))
 }
 
 fn read(source: &Source, plan: &mut Plan) -> Result<()> {

@@ -23,10 +23,7 @@ struct Queued {
 
 fn read(source: &Source, plan: &mut Plan) -> Result<()> {
     let file = source.object()?;
-    if !file.contains_key("messages") {
-        return Err(source.broken(source.text(), "`messages` is missing"));
-    }
-    for raw in plan.list(file.get("messages")) {
+    for raw in plan.required_list(&file, "messages")? {
         let Some(Queued { content }) = plan.record(raw) else { continue };
         let action = Action::post(content.trim().into(), None, None, None);
         queue::hold(plan, raw.get(), PlatformId::from_static(Chatr::ID), Shape::Stream, action);

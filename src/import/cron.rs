@@ -1,17 +1,21 @@
 //! `cron-jobs.json`. Strangers could schedule jobs in the original, so each arrives paused.
 
-use moltkeeper_actors::{Failure, FailureKind, Result};
+use moltkeeper_actors::{Failure, Result};
 use moltkeeper_platforms::Untrusted;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Kind, Mark, Plan};
+use super::{Kind, Mark, Plan, first_record_has};
 use crate::app::WithApp;
 use crate::cron::{FiringOutcome, Job, JobId, JobSpec, Run, Verb, label, store};
 use crate::outbound::Target;
 use crate::support::source::{Count, Source, Stamp, entries, items};
 
-pub(super) const KIND: Kind = Kind { usual_places: &["moltbook-mcp/cron-jobs.json"], looks_like, read };
+pub(super) const KIND: Kind = Kind {
+    usual_places: &["moltbook-mcp/cron-jobs.json"],
+    looks_like: |source| first_record_has(source, &["id", "url", "interval", "run_count"]),
+    read,
+};
 
 #[derive(Deserialize)]
 struct Record {
@@ -36,11 +40,6 @@ struct PastRun {
     error: Option<Untrusted>,
 }
 
-fn looks_like(source: &Source) -> bool {
-    let first = source.json().ok().and_then(items).and_then(|jobs| entries(jobs.first()?));
-    first.is_some_and(|job| ["id", "url", "interval", "run_count"].iter().all(|key| job.contains_key(*key)))
-}
-
 fn read(source: &Source, plan: &mut Plan) -> Result<()> {
     let root = source.json()?;
     for raw in items(root).ok_or_else(|| source.broken(root.get(), "expected a list of jobs"))? {
@@ -62,12 +61,7 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
                 Some(_) => Ok(false),
                 None => store::add(tx, &job).map(|()| true),
             });
-            match stored {
-                Err(full) if full.kind == FailureKind::Limit => {
-                    report.problem(|| format!("job {} was left out: {}", job.id, full.cause));
-                }
-                stored => report.count("cron job", stored?),
-            }
+            report.count_if_room("cron job", format_args!("job {}", job.id), stored)?;
             report.note("Jobs arrive paused. Read each with cron_get, and resume it with cron_update.");
             Ok(())
         });

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use moltkeeper_actors::{FailureKind, Result};
+use moltkeeper_actors::Result;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -68,13 +68,7 @@ fn take(plan: &mut Plan, namespace: &str, key: &str, raw: &RawValue) -> Result<(
                 None => kv.put(&name, &entry, &value).map(|()| true),
             }
         });
-        match stored {
-            Err(full) if full.kind == FailureKind::Limit => {
-                report.problem(|| format!("{name} was left out: {}", full.cause));
-            }
-            stored => report.count("key", stored?),
-        }
-        Ok(())
+        report.count_if_room("key", &name, stored)
     });
     Ok(())
 }

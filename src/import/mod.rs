@@ -40,7 +40,7 @@ use self::taken::Mark;
 use crate::render::View;
 use crate::support::json_size;
 use crate::support::progress::Progress;
-use crate::support::source::{Source, blocking, refused};
+use crate::support::source::{Source, blocking, entries, items, refused};
 pub(crate) use first_start::first_start;
 pub(crate) use plan::Plan;
 pub(crate) use report::FileReport;
@@ -82,6 +82,12 @@ pub(crate) struct Kind {
     pub(crate) looks_like: fn(&Source) -> bool,
     /// Turns the file into steps. It runs off the async threads and stores nothing.
     pub(crate) read: fn(&Source, &mut Plan) -> Result<()>,
+}
+
+/// Whether the file is a JSON list whose first record has all of `keys`.
+fn first_record_has(source: &Source, keys: &[&str]) -> bool {
+    let first = source.json().ok().and_then(items).and_then(|records| entries(records.first()?));
+    first.is_some_and(|record| keys.iter().all(|key| record.contains_key(*key)))
 }
 
 /// What became of one file.

@@ -74,11 +74,8 @@ impl Record {
 
 fn read(source: &Source, plan: &mut Plan) -> Result<()> {
     let file = source.object()?;
-    if !file.contains_key("patterns") {
-        return Err(source.broken(source.text(), "`patterns` is missing"));
-    }
     let mut patterns = Vec::new();
-    for raw in plan.list(file.get("patterns")) {
+    for raw in plan.required_list(&file, "patterns")? {
         let Some(record) = plan.record::<Record>(raw) else { continue };
         let wanted = record.id.as_deref().and_then(|id| id.parse().ok());
         let is_misfiled = record.category.as_deref().is_some_and(|name| Category::known(name).is_none());

@@ -1,5 +1,6 @@
 //! What one file will add, as steps, and carrying those out.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use futures::FutureExt;
@@ -15,6 +16,9 @@ use crate::support::source::{self, Source, items};
 
 /// How many steps are stored in one batch. Other calls can use the store between batches.
 const BATCH: usize = 2_500;
+
+/// The members of a file's one JSON object.
+pub(super) type Members<'a> = BTreeMap<String, &'a RawValue>;
 
 type Step = Box<dyn FnOnce(&mut Tx, &mut FileReport) -> Result<()> + Send>;
 type Sequel = Box<dyn FnOnce(Ctx, FileReport) -> BoxFuture<'static, Result<FileReport>> + Send>;
@@ -45,6 +49,13 @@ impl<'a> Plan<'a> {
 
     pub(crate) fn now(&self) -> Time {
         self.ctx.state.now()
+    }
+
+    /// The elements of the list `key` in the file's object. The file is refused if it lacks that member.
+    pub(crate) fn required_list<'r>(&mut self, file: &Members<'r>, key: &str) -> Result<Vec<&'r RawValue>> {
+        let missing = || self.source.broken(self.source.text(), format_args!("`{key}` is missing"));
+        let raw = file.get(key).ok_or_else(missing)?;
+        Ok(self.list(Some(raw)))
     }
 
     /// One record as a `T`. If it is not one, that is reported with its line.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use moltkeeper_actors::{FailureKind, Result};
 use serde::Serialize;
 
 use crate::render::words::counted;
@@ -10,7 +11,7 @@ use crate::render::words::counted;
 const PROBLEMS_SHOWN: usize = 20;
 
 /// What one file added, and what was wrong with it.
-#[derive(Debug, Default, Serialize)]
+#[derive(Default, Serialize)]
 pub(crate) struct FileReport {
     /// How many records of each sort were added, in the order in which the sorts first appeared.
     #[serde(serialize_with = "as_map")]
@@ -29,6 +30,22 @@ impl FileReport {
             Some((_, count)) => *count += 1,
             None => self.added.push((noun, 1)),
         }
+    }
+
+    /// Counts a record that was `stored`. If there was no room for it, reports that `name` was left out.
+    pub(crate) fn count_if_room(
+        &mut self,
+        noun: &'static str,
+        name: impl fmt::Display,
+        stored: Result<bool>,
+    ) -> Result<()> {
+        match stored {
+            Err(full) if full.kind == FailureKind::Limit => {
+                self.problem(|| format!("{name} was left out: {}", full.cause))
+            }
+            stored => self.count(noun, stored?),
+        }
+        Ok(())
     }
 
     /// Adds a sentence, once. Any of the file's text in it must have gone through `Name` or `Untrusted`.

@@ -4,6 +4,7 @@ use moltkeeper_actors::Result;
 use moltkeeper_actors::records::sessions;
 use serde::de::DeserializeOwned;
 
+use super::plan::Members;
 use super::{Kind, Plan};
 use crate::app::WithApp;
 use crate::sessions::rotation::{self, Position};
@@ -33,10 +34,7 @@ fn read_pattern(source: &Source, plan: &mut Plan) -> Result<()> {
         }
     }
     let Some(value) = last else {
-        plan.step(|_, report| {
-            report.note("It sets no PATTERN.");
-            Ok(())
-        });
+        plan.note("It sets no PATTERN.");
         return Ok(());
     };
     let pattern: Pattern =
@@ -59,23 +57,26 @@ fn read_pattern(source: &Source, plan: &mut Plan) -> Result<()> {
     Ok(())
 }
 
-/// The member `key` of the file's object, unless it is missing or null.
-fn member<T: DeserializeOwned>(source: &Source, key: &str) -> Result<Option<T>> {
-    let Some(raw) = source.object()?.remove(key) else { return Ok(None) };
+/// The member `key` of `file`, unless it is missing or null.
+fn member<T: DeserializeOwned>(source: &Source, file: &Members, key: &str) -> Result<Option<T>> {
+    let Some(raw) = file.get(key) else { return Ok(None) };
     source::decode(raw).map_err(|why| source.broken(raw.get(), format_args!("`{key}`: {why}")))
 }
 
 fn read_state(source: &Source, plan: &mut Plan) -> Result<()> {
+    let file = source.object()?;
     // Read as `u32`, though we store `u64`, so that no file can push our counters to their limit.
     let required = |key| {
         let missing = || source.broken(source.text(), format_args!("`{key}` is missing"));
-        member::<u32>(source, key)?.map(u64::from).ok_or_else(missing)
+        member::<u32>(source, &file, key)?.map(u64::from).ok_or_else(missing)
     };
     let count = required("session_counter")?;
     // The original stored the position of its last session, and advanced it only when the next one started.
-    let last =
-        Position { index: required("rotation_index")?, retries: member(source, "retry_count")?.unwrap_or(0) };
-    let outcome = member::<String>(source, "last_outcome")?;
+    let last = Position {
+        index: required("rotation_index")?,
+        retries: member(source, &file, "retry_count")?.unwrap_or(0),
+    };
+    let outcome = member::<String>(source, &file, "last_outcome")?;
     let next = last.after(outcome.is_none_or(|outcome| outcome.trim().eq_ignore_ascii_case("success")));
     plan.step(move |tx, report| {
         // Importing the engagement state raises the same counter, so a counter that is already high enough is

@@ -12,7 +12,7 @@ use moltkeeper_actors::{
 use moltkeeper_platforms::{ItemId, Moltbook, Name, PlatformId, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::app::WithApp;
 use crate::import;
@@ -135,59 +135,28 @@ impl Export {
     }
 }
 
-#[derive(Serialize)]
-struct Exported {
-    seen: usize,
-    commented: usize,
-    voted: usize,
-    posts: usize,
-    #[serde(flatten)]
-    place: Place,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "snake_case")]
-enum Place {
-    /// The export itself, in the form that `moltbook_import` takes.
-    StateJson(String),
-    File(String),
-}
-
-impl Exported {
-    fn counts(&self) -> String {
-        let Self { seen, commented, voted, posts, .. } = self;
-        format!("Exported {seen} seen, {commented} commented, {voted} voted, {posts} posts.")
-    }
-
-    fn text(&self) -> String {
-        match &self.place {
-            Place::StateJson(json) => format!("{}\n\n{json}", self.counts()),
-            Place::File(path) => {
-                format!("{} That is too large for a result, so the JSON is in the file {path}", self.counts())
-            }
-        }
-    }
-}
-
 async fn export(ctx: Ctx, view: View, _: NoArguments) -> Result<Answer> {
     let export = ctx.state.read(Export::gather).await?;
     import::blocking(move || {
         let json = serde_json::to_string(&export)
             .map_err(|error| Failure::new(FailureKind::Internal, error.to_string()))?;
-        let (json, path) = (ctx.vault.redact_for_storage(json), ctx.app().settings.home.file(EXPORT_FILE));
-        let mut exported = Exported {
-            seen: export.seen.len(),
-            commented: export.commented.len(),
-            voted: export.voted.len() + export.downvoted.len(),
-            posts: export.my_posts.len(),
-            place: Place::File(path.display().to_string()),
-        };
-        if exported.counts().len() + 2 + json.len() <= MAX_RESULT_CHARS {
-            exported.place = Place::StateJson(json);
-        } else {
-            private_file::write(&path, |file| file.write_all(json.as_bytes()))?;
+        let json = ctx.vault.redact_for_storage(json);
+        let (seen, commented, posts) = (export.seen.len(), export.commented.len(), export.my_posts.len());
+        let voted = export.voted.len() + export.downvoted.len();
+        let counts = format!("Exported {seen} seen, {commented} commented, {voted} voted, {posts} posts.");
+        let mut data = json!({"seen": seen, "commented": commented, "voted": voted, "posts": posts});
+        if counts.len() + 2 + json.len() <= MAX_RESULT_CHARS {
+            data["state_json"] = json.as_str().into();
+            return view.answer(format!("{counts}\n\n{json}"), &data);
         }
-        view.answer(exported.text(), &exported)
+        let path = ctx.app().settings.home.file(EXPORT_FILE);
+        private_file::write(&path, |file| file.write_all(json.as_bytes()))?;
+        let path = path.display().to_string();
+        data["file"] = path.as_str().into();
+        view.answer(
+            format!("{counts} That is too large for a result, so the JSON is in the file {path}"),
+            &data,
+        )
     })
     .await
 }

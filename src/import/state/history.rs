@@ -4,8 +4,9 @@ use moltkeeper_actors::records::sessions::{self, ApiUse, Ending, PublishedWrite,
 use moltkeeper_platforms::{ActionKind, Name, Untrusted};
 use serde::Deserialize;
 
-use super::{File, members, moltbook};
+use super::{members, moltbook};
 use crate::import::Plan;
+use crate::import::plan::Members;
 use crate::support::source::{Count, Stamp};
 
 const ACTION_CHARS: usize = 80;
@@ -25,7 +26,7 @@ struct ToolUse {
 
 /// Imports the sessions and tool counts. Returns the length of `apiHistory`, which the original uses as its
 /// clock when it postpones checking a thread.
-pub(super) fn read(file: &File, plan: &mut Plan) -> u64 {
+pub(super) fn read(file: &Members, plan: &mut Plan) -> u64 {
     let listed = plan.list(file.get("apiHistory"));
     let length = listed.len() as u64;
     let kept = listed.into_iter().skip(length.saturating_sub(sessions::LEAST_KEPT) as usize);

@@ -3,8 +3,6 @@
 mod history;
 mod threads;
 
-use std::collections::BTreeMap;
-
 use moltkeeper_actors::Result;
 use moltkeeper_actors::journal::votes::{self, Vote};
 use moltkeeper_actors::records::own_account::OwnAccount;
@@ -12,6 +10,7 @@ use moltkeeper_platforms::{Action, Direction, ItemId, Locator, Moltbook, Name, P
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::plan::Members;
 use super::{Kind, Mark, Plan, queue};
 use crate::support::source::{Source, Stamp, decode, entries, items};
 use crate::tracking::stats;
@@ -24,9 +23,6 @@ pub(super) const KIND: Kind = Kind {
 
 const CORE_MAPS: [&str; 5] = ["seen", "commented", "voted", "myPosts", "myComments"];
 const OTHER_KEYS: [&str; 5] = ["session", "pendingComments", "apiHistory", "browsedSubmolts", "toolUsage"];
-
-/// The file's members.
-type File<'a> = BTreeMap<String, &'a RawValue>;
 
 fn moltbook() -> PlatformId {
     PlatformId::from_static(Moltbook::ID)
@@ -59,7 +55,7 @@ struct Member<'a> {
 }
 
 /// The entries of the map `name`, which may be missing, null or a list.
-fn members<'a>(file: &File<'a>, plan: &mut Plan, name: &str) -> Vec<Member<'a>> {
+fn members<'a>(file: &Members<'a>, plan: &mut Plan, name: &str) -> Vec<Member<'a>> {
     #[derive(Deserialize)]
     struct Listed {
         #[serde(alias = "postId", alias = "post_id")]
@@ -107,22 +103,22 @@ fn time(plan: &mut Plan, raw: Option<&RawValue>) -> Time {
 
 /// Imports the votes in the map `name`. An entry counts whatever its value, because voting again on an item
 /// whose vote we had dropped would cancel that vote.
-fn votes(file: &File, plan: &mut Plan, name: &str, direction: Direction) {
+fn votes(file: &Members, plan: &mut Plan, name: &str, direction: Direction) {
     let platform = moltbook();
     for member in members(file, plan, name) {
         let Some(id) = member.id(plan) else { continue };
-        let (key, vote) =
-            ((platform.clone(), id), Vote { direction, at: time(plan, member.value), in_doubt: false });
+        let (platform, vote) =
+            (platform.clone(), Vote { direction, at: time(plan, member.value), in_doubt: false });
         plan.add("vote", move |tx| {
-            Mark::new("vote", &key.1).once(tx, |tx| match votes::get(tx, &key.0, &key.1)? {
+            Mark::new("vote", &id).once(tx, |tx| match votes::get(tx, &platform, &id)? {
                 Some(_) => Ok(false),
-                None => votes::set(tx, &OwnAccount::current(tx, &key.0)?, &key.1, Some(vote)).map(|()| true),
+                None => votes::set(tx, &OwnAccount::current(tx, &platform)?, &id, Some(vote)).map(|()| true),
             })
         });
     }
 }
 
-fn browsed(file: &File, plan: &mut Plan) {
+fn browsed(file: &Members, plan: &mut Plan) {
     for member in members(file, plan, "browsedSubmolts") {
         let (name, at) = (Name::new(member.key.trim()), time(plan, member.value));
         if name.is_unknown() {
@@ -139,7 +135,7 @@ fn browsed(file: &File, plan: &mut Plan) {
     }
 }
 
-fn pending(file: &File, plan: &mut Plan) {
+fn pending(file: &Members, plan: &mut Plan) {
     #[derive(Deserialize)]
     struct Pending {
         post_id: ItemId,

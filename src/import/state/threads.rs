@@ -8,7 +8,8 @@ use moltkeeper_platforms::{ItemId, Moltbook, Name, PlatformId, Time};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{File, Member, is_object, members, moltbook, time};
+use super::{Member, is_object, members, moltbook, time};
+use crate::import::plan::Members;
 use crate::import::{FileReport, Plan};
 use crate::support::source::{Count, decode, items};
 use crate::tracking::threads::{self, OurComment, Tracked, Watch};
@@ -37,7 +38,7 @@ struct Comment {
     platform: Option<String>,
 }
 
-pub(super) fn read(file: &File, plan: &mut Plan, history_length: u64) {
+pub(super) fn read(file: &Members, plan: &mut Plan, history_length: u64) {
     let mut found = BTreeMap::<ItemId, Tracked>::new();
     for name in ["seen", "commented", "myComments", "myPosts"] {
         for member in members(file, plan, name) {
