@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use crate::{ErrorKind, InboxPage, Notice, Result, Time};
+use crate::{ErrorKind, InboxPage, Result, Time};
 
 const PAGES_PER_CALL: usize = 3;
 /// How far the watermark stays behind the start of a pass. An entry that the server lists up to this long
@@ -43,24 +43,6 @@ pub(crate) struct NotificationPage<T> {
     pub(crate) entries: Vec<Entry<T>>,
     /// The server's cursor for the page after it.
     pub(crate) next: Option<String>,
-}
-
-/// The entries that one call found.
-pub(crate) struct Step<T> {
-    pub(crate) fresh: Vec<T>,
-    pub(crate) progress: Progress,
-}
-
-/// Where the next call starts.
-pub(crate) struct Progress {
-    cursor: Cursor,
-    more: bool,
-}
-
-impl Progress {
-    pub(crate) fn with(self, notices: Vec<Notice>) -> InboxPage {
-        InboxPage::new(notices, serde_json::to_string(&self.cursor).ok(), self.more)
-    }
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -158,11 +140,14 @@ impl Cursor {
 }
 
 /// Reads on from `cursor`. `fetch` gets the server's cursor, or `None` for the top of the list.
+///
+/// Returns the entries that it found, and a page that says where the next call starts. The caller turns the
+/// entries into that page's notices.
 pub(crate) async fn step<T, F: Future<Output = Result<NotificationPage<T>>>>(
     cursor: Option<&str>,
     now: Time,
     fetch: impl FnMut(Option<String>) -> F,
-) -> Result<Step<T>> {
+) -> Result<(Vec<T>, InboxPage)> {
     read_on(cursor, now, false, fetch).await
 }
 
@@ -172,7 +157,7 @@ pub(crate) async fn step_looking_back<T, F: Future<Output = Result<NotificationP
     cursor: Option<&str>,
     now: Time,
     fetch: impl FnMut(Option<String>) -> F,
-) -> Result<Step<T>> {
+) -> Result<(Vec<T>, InboxPage)> {
     read_on(cursor, now, true, fetch).await
 }
 
@@ -181,7 +166,7 @@ async fn read_on<T, F: Future<Output = Result<NotificationPage<T>>>>(
     now: Time,
     looks_back: bool,
     mut fetch: impl FnMut(Option<String>) -> F,
-) -> Result<Step<T>> {
+) -> Result<(Vec<T>, InboxPage)> {
     let mut cursor: Cursor = cursor.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
     let resumed = cursor.resume.is_some();
     let mut fresh = Vec::new();
@@ -210,7 +195,7 @@ async fn read_on<T, F: Future<Output = Result<NotificationPage<T>>>>(
     // New entries may have arrived at the top while a pass spanned several calls, so ask for another pass.
     // Stop asking once a pass has found nothing new.
     let more = cursor.resume.is_some() || (resumed && cursor.eventful);
-    Ok(Step { fresh, progress: Progress { cursor, more } })
+    Ok((fresh, InboxPage::new(Vec::new(), serde_json::to_string(&cursor).ok(), more)))
 }
 
 #[cfg(test)]

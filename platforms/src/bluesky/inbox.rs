@@ -68,16 +68,14 @@ impl Bluesky {
         self.session(call).await?;
         let reader = self.reader(call).await?;
         // The list is sorted by the times that authors claim, so a new entry can appear far down.
-        let step = notification_paging::step_looking_back(cursor, call.now(), |from| {
-            self.notification_page(call, from)
-        });
-        let step = step.await?;
-        let mut notices: Vec<Notice> = step.fresh.iter().filter_map(|post| notice(&reader, post)).collect();
+        let fetch = |from| self.notification_page(call, from);
+        let (fresh, page) = notification_paging::step_looking_back(cursor, call.now(), fetch).await?;
+        let mut notices: Vec<Notice> = fresh.iter().filter_map(|post| notice(&reader, post)).collect();
         // One post can notify us twice, as a reply and as a mention.
         notices.sort_by_key(|notice| Reverse(notice.directness));
         let mut seen = HashSet::new();
         notices.retain(|notice| seen.insert(notice.item.locator.id.clone()));
-        Ok(step.progress.with(notices))
+        Ok(InboxPage { notices, ..page })
     }
 
     async fn notification_page(&self, call: &Call, from: Option<String>) -> Result<NotificationPage<Post>> {

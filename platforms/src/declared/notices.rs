@@ -19,21 +19,19 @@ impl Declared {
         route: &Route,
         cursor: Option<&str>,
     ) -> Result<InboxPage> {
-        let step =
-            notification_paging::step(cursor, call.now(), |page| self.fetch_notices(call, route, page))
-                .await?;
+        let fetch = |from| self.fetch_notices(call, route, from);
+        let (fresh, page) = notification_paging::step(cursor, call.now(), fetch).await?;
         let remembered: Remembered = call.load_memory().await?;
         let is_ours = |id: &ItemId| remembered.written.iter().any(|written| written.id == *id);
-        let notices =
-            step.fresh.iter().flatten().filter_map(|raw| self.item_outside_thread(raw)).map(|item| {
-                let directness = match (&item.parent, &item.locator.thread) {
-                    (Some(parent), _) if is_ours(parent) => Directness::Reply,
-                    (_, Some(post)) if is_ours(post) => Directness::Comment,
-                    _ => Directness::Mention,
-                };
-                Notice::new(item, directness)
-            });
-        Ok(step.progress.with(notices.collect()))
+        let notices = fresh.iter().flatten().filter_map(|raw| self.item_outside_thread(raw)).map(|item| {
+            let directness = match (&item.parent, &item.locator.thread) {
+                (Some(parent), _) if is_ours(parent) => Directness::Reply,
+                (_, Some(post)) if is_ours(post) => Directness::Comment,
+                _ => Directness::Mention,
+            };
+            Notice::new(item, directness)
+        });
+        Ok(InboxPage { notices: notices.collect(), ..page })
     }
 
     /// One page of notifications, newest first. An entry's value is its item, or `None` if it has no item or

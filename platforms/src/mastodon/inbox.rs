@@ -26,11 +26,10 @@ const PARENTS_PER_CALL: usize = 15;
 impl Mastodon {
     pub(super) async fn notifications(&self, call: &Call, cursor: Option<&str>) -> Result<InboxPage> {
         let me = self.own_id(call).await?;
-        let step =
-            notification_paging::step(cursor, call.now(), |max_id| self.notification_page(call, max_id))
-                .await?;
-        let warning = latest_warning(&step.fresh);
-        let (times, statuses): (Vec<_>, Vec<_>) = (step.fresh.into_iter())
+        let fetch = |max_id| self.notification_page(call, max_id);
+        let (fresh, page) = notification_paging::step(cursor, call.now(), fetch).await?;
+        let warning = latest_warning(&fresh);
+        let (times, statuses): (Vec<_>, Vec<_>) = (fresh.into_iter())
             .filter(|notification| notification.kind.as_deref().is_some_and(|kind| KINDS.contains(&kind)))
             .filter_map(|notification| {
                 Some((notification.created_at.map(|stamp| stamp.0), notification.status?.itself()))
@@ -57,7 +56,7 @@ impl Mastodon {
             let directness = if answers_us { Directness::Reply } else { Directness::Mention };
             notices.push(Notice { notified_at, ..Notice::new(item, directness) });
         }
-        Ok(InboxPage { warning, ..step.progress.with(notices) })
+        Ok(InboxPage { notices, warning, ..page })
     }
 
     /// One page of notifications. Paging uses `max_id`, which every server treats alike, unlike `min_id` and

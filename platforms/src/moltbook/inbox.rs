@@ -81,9 +81,9 @@ impl Notification {
 
 impl Moltbook {
     pub(super) async fn notifications(&self, call: &Call, cursor: Option<&str>) -> Result<InboxPage> {
-        let step =
+        let (fresh, page) =
             notification_paging::step(cursor, call.now(), |from| self.notification_page(call, from)).await?;
-        Ok(step.progress.with(step.fresh.into_iter().filter_map(Notification::into_notice).collect()))
+        Ok(InboxPage { notices: fresh.into_iter().filter_map(Notification::into_notice).collect(), ..page })
     }
 
     async fn notification_page(

@@ -52,11 +52,10 @@ impl World {
     fn read(&mut self) -> bool {
         let (cursor, now) = (self.cursor.take(), time(self.minute));
         self.requests = 0;
-        let step =
+        let (fresh, page) =
             step(cursor.as_deref(), now, |from| ready(self.page(from))).now_or_never().unwrap().unwrap();
         assert!(self.requests <= PAGES_PER_CALL);
-        self.delivered.extend(step.fresh);
-        let page = step.progress.with(Vec::new());
+        self.delivered.extend(fresh);
         self.cursor = page.cursor;
         page.more
     }
