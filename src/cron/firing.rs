@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use moltkeeper_actors::records::pause;
+use moltkeeper_actors::tasks::join_all;
 use moltkeeper_actors::{Ctx, Mode, Result};
 use moltkeeper_platforms::Time;
 
@@ -19,7 +20,7 @@ pub(crate) async fn fire_due(ctx: &Ctx) -> Result<Option<Time>> {
     }
     let due = ctx.state.write(claim_due).await?;
     let runs = due.into_iter().map(|job| fire(ctx, job));
-    futures::future::join_all(runs).await.into_iter().collect::<Result<()>>()?;
+    join_all(runs).await.into_iter().collect::<Result<()>>()?;
     ctx.state.read(store::next_run).await
 }
 

@@ -31,8 +31,7 @@ pub(crate) mod tools;
 
 use std::path::{Path, PathBuf};
 
-use moltkeeper_actors::json_size;
-use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Result};
+use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Result, json_size};
 use serde::Serialize;
 use serde_json::json;
 

@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
 use futures::future::select_all;
+use moltkeeper_actors::tasks;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
@@ -19,7 +20,7 @@ impl Interruption {
             kinds.into_iter().map(signal).collect::<io::Result<Vec<_>>>().map_err(Error::owner)?;
         let delay = Arc::new(Mutex::new(()));
         let delayed = delay.clone();
-        tokio::spawn(async move {
+        tasks::spawn(async move {
             let (_, which, _) = select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
             let _nothing_is_half_done = delayed.lock().await;
             if io::stdin().is_terminal() {

@@ -7,8 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use moltkeeper_actors::records::sessions::SessionHolder;
-use moltkeeper_actors::tasks;
-use moltkeeper_actors::{Client, Failure, FailureKind, Form, JsonObject, Reply};
+use moltkeeper_actors::{Client, Failure, FailureKind, Form, JsonObject, Reply, tasks};
 use moltkeeper_platforms::{Action, Clock, Platform, PlatformId};
 use serde::Serialize;
 use serde_json::Value;

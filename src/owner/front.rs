@@ -6,8 +6,7 @@ use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use moltkeeper_actors::records::sessions::SessionHolder;
-use moltkeeper_actors::tasks;
-use moltkeeper_actors::{Catalogue, Form, JsonObject, OfferedTool, Reply};
+use moltkeeper_actors::{Catalogue, Form, JsonObject, OfferedTool, Reply, tasks};
 use tokio::sync::{Mutex, mpsc};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;

@@ -4,8 +4,7 @@ use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
-use moltkeeper_actors::StoreFolder;
-use moltkeeper_actors::tasks;
+use moltkeeper_actors::{StoreFolder, tasks};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, BufReader};

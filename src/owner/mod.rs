@@ -16,9 +16,8 @@ mod protocol;
 use std::sync::{Arc, Weak};
 
 use moltkeeper_actors::records::sessions::Ending;
-use moltkeeper_actors::tasks;
 use moltkeeper_actors::{
-    Catalogue, Ctx, Feature, Features, Orchestrator, PanicHook, Policy, Scope, Setup, StoreFolder,
+    Catalogue, Ctx, Feature, Features, Orchestrator, PanicHook, Policy, Scope, Setup, StoreFolder, tasks,
 };
 use moltkeeper_platforms::{Chatr, Clock, PlatformId, SystemClock};
 use moltkeeper_sandbox::Sandbox;

@@ -4,7 +4,7 @@
 //! It is run on a tool's arguments when the tool is called, and on a write's words before it is sent. Text
 //! that is stored and sent later, such as a cron job or a pattern, is checked again when it is sent.
 
-use moltkeeper_actors::{Failure, FailureKind, Platforms, Result, State, Tx};
+use moltkeeper_actors::{Failure, FailureKind, Platforms, Result, State, Tx, tasks};
 use moltkeeper_platforms::{Locator, Ref, Time};
 
 use super::leaks::Leaks;
@@ -109,6 +109,6 @@ pub(super) async fn read_each<K: Send + 'static, T: Send + 'static>(
 
 /// Runs `work` on a thread of its own, where a long text holds up no other call.
 pub(super) async fn aside<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    let unfinished = |_| Failure::new(FailureKind::Internal, "the check for private words did not finish");
-    tokio::task::spawn_blocking(work).await.map_err(unfinished)
+    let unfinished = || Failure::new(FailureKind::Internal, "the check for private words did not finish");
+    tasks::blocking(work).await.ok_or_else(unfinished)
 }

@@ -6,8 +6,7 @@ use std::fmt::Display;
 use std::path::Path;
 
 use chrono::DateTime;
-use moltkeeper_actors::tasks;
-use moltkeeper_actors::{Failure, FailureKind, Result};
+use moltkeeper_actors::{Failure, FailureKind, Result, tasks};
 use moltkeeper_platforms::{Name, Time};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};

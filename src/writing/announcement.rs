@@ -1,9 +1,9 @@
 //! One post for several platforms, from one call of `engage_post`. If a platform would refuse it, none gets it.
 //! Otherwise each copy is sent and reported by itself, and the same call again sends only what is missing.
 
-use futures::future::join_all;
 use moltkeeper_actors::delivery::{self, Submitted, TriedCopy};
 use moltkeeper_actors::journal::{Entry, Screened, Stage};
+use moltkeeper_actors::tasks::join_all;
 use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, PlatformHandle, Platforms, Result};
 use moltkeeper_platforms::{Action, ErrorKind, PlatformId, Time};
 use serde::Serialize;

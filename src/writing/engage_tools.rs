@@ -1,6 +1,6 @@
 //! Writing on any platform.
 
-use futures::future::join_all;
+use moltkeeper_actors::tasks::join_all;
 use moltkeeper_actors::{Answer, Ctx, Effect, Failure, OfferedTool, PlatformHandle, Result, Tool};
 use moltkeeper_platforms::{Action, Audience, Direction, ErrorKind, Extras, Operation, Spec};
 use schemars::JsonSchema;

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use moltkeeper_actors::{Failure, FailureKind, ImageFiles, PlatformHandle, Result};
+use moltkeeper_actors::{Failure, FailureKind, ImageFiles, PlatformHandle, Result, tasks};
 use moltkeeper_images::Picture;
 use moltkeeper_platforms::{Error, Image, ImageLimits, Untrusted};
 use rustix::fs::{Mode, OFlags};
@@ -61,12 +61,12 @@ pub(crate) async fn prepare(
 /// Runs `decode` on a thread of its own, once no other picture is being decoded. `None` if it panics.
 pub(crate) async fn in_turn<T: Send + 'static>(decode: impl FnOnce() -> T + Send + 'static) -> Option<T> {
     let turn = DECODING.lock().await;
-    let work = tokio::task::spawn_blocking(move || {
+    let work = tasks::blocking(move || {
         // The lock moves into the task, because decoding goes on even if the call is cancelled.
         let _turn = turn;
         decode()
     });
-    work.await.ok()
+    work.await
 }
 
 /// What the journal and the clients know of `picture`, and its bytes.

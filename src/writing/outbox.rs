@@ -1,8 +1,8 @@
 //! Reading and sending the outbox of some platforms.
 
-use futures::future::join_all;
 use moltkeeper_actors::delivery::{self, Pass, WriteReport};
 use moltkeeper_actors::journal::{self, Entry, EntryId};
+use moltkeeper_actors::tasks::join_all;
 use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result, State};
 
 /// The open entries of `platforms`, oldest first.

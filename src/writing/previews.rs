@@ -4,9 +4,9 @@
 use std::time::Duration;
 
 use chrono::TimeDelta;
-use futures::future::join_all;
 use moltkeeper_actors::delivery::{fingerprint, hold_reasons};
 use moltkeeper_actors::journal::{self, Entry, EntryId};
+use moltkeeper_actors::tasks::join_all;
 use moltkeeper_actors::{Erasure, PlatformHandle, Platforms, Result, Table, Tx};
 use moltkeeper_platforms::{Action, ActionKind, Remark, Time};
 use serde::{Deserialize, Serialize};

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use futures::future::join_all;
+use moltkeeper_actors::tasks::join_all;
 use moltkeeper_actors::{Answer, Ctx, Failure, Result, check_leaving};
 use moltkeeper_platforms::{Action, Ref};
 use schemars::JsonSchema;

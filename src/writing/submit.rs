@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use futures::future::join_all;
 use moltkeeper_actors::delivery::{self, Checked, Submitted};
 use moltkeeper_actors::journal::{self, Entry, FurtherReply, Screened, Stage};
 use moltkeeper_actors::records::sessions;
+use moltkeeper_actors::tasks::join_all;
 use moltkeeper_actors::{Durability, Failure, FailureKind, PlatformHandle, Platforms, Result, Tx};
 use moltkeeper_platforms::{Action, ActionKind, Locator, PlatformId, Ref, Time, span};
 

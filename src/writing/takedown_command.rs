@@ -1,9 +1,9 @@
 //! `moltkeeper takedown`.
 
 use clap::Args;
-use futures::future::join_all;
 use moltkeeper_actors::delivery::WriteReport;
 use moltkeeper_actors::journal::{EntryId, Stage};
+use moltkeeper_actors::tasks::join_all;
 use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Result};
 use moltkeeper_platforms::{Action, Ref};
 use serde::{Deserialize, Serialize};
