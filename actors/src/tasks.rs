@@ -1,6 +1,6 @@
 //! Runs work side by side, as the functions of tokio and futures with the same names do.
 //!
-//! Those are compiled anew for each future that they are given, at thousands of lines each time. These hide
+//! Those are compiled anew for each future that they are given, at thousands of lines each time. These erase
 //! the future's type first, so that they are compiled once.
 
 use std::any::Any;
@@ -12,16 +12,16 @@ use tokio::task::JoinHandle;
 
 use crate::{Failure, Result};
 
-/// A value whose type is hidden from the code that passes it on.
+/// A value whose type is erased, so that the code that passes it on is compiled once.
 pub(crate) type AnyValue = Box<dyn Any + Send>;
 
-/// `outcome` with its type hidden.
-pub(crate) fn hidden<T: Send + 'static>(outcome: Result<T>) -> Result<AnyValue> {
+/// `outcome` with its type erased.
+pub(crate) fn erase_type<T: Send + 'static>(outcome: Result<T>) -> Result<AnyValue> {
     Ok(Box::new(outcome?))
 }
 
-/// What was [`hidden`], as its own type again.
-pub(crate) fn revealed<T: 'static>(outcome: Result<AnyValue>) -> Result<T> {
+/// Undoes [`erase_type`].
+pub(crate) fn restore_type<T: 'static>(outcome: Result<AnyValue>) -> Result<T> {
     match outcome?.downcast() {
         Ok(value) => Ok(*value),
         Err(_) => Err(Failure::stopped()),
@@ -56,11 +56,11 @@ pub fn join_all<F: Future<Output: Send> + Send>(
         running.push(Box::pin(maybe_done(future)));
     }
     async move {
-        let (mut hidden, mut values) = (Vec::<Running>::new(), Vec::new());
+        let (mut erased, mut values) = (Vec::<Running>::new(), Vec::new());
         for future in &mut running {
-            hidden.push(future.as_mut());
+            erased.push(future.as_mut());
         }
-        join_hidden(hidden).await;
+        join_erased(erased).await;
         for mut future in running {
             values.extend(future.as_mut().take_output());
         }
@@ -70,7 +70,7 @@ pub fn join_all<F: Future<Output: Send> + Send>(
 
 type Running<'a> = Pin<&'a mut (dyn Future<Output = ()> + Send)>;
 
-fn join_hidden(futures: Vec<Running<'_>>) -> BoxFuture<'_, ()> {
+fn join_erased(futures: Vec<Running<'_>>) -> BoxFuture<'_, ()> {
     futures::future::join_all(futures).map(drop).boxed()
 }
 

@@ -1,8 +1,8 @@
 //! The Model Context Protocol: a [`Server`] for any [`Tools`], over standard input and output or HTTP, and the
 //! [`Client`] that the demo uses.
 //!
-//! Only this crate names rmcp. No function here is generic or `async`, because the body of such a function is
-//! compiled in the crate that calls it, and rmcp's are very large.
+//! Only this crate names rmcp. Its methods return boxed futures, because the body of an `async fn` is compiled
+//! in the crate that awaits it, and rmcp's are very large.
 //!
 //! This crate is an internal part of `moltkeeper`.
 

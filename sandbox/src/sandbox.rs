@@ -104,7 +104,7 @@ impl Builder {
 
     /// Opens the ports. They are served by a thread of the sandbox's own, so a caller may block.
     pub async fn start(self) -> Result<Sandbox, Error> {
-        // The body of an `async fn` is compiled in each crate that awaits it, so this one has none to speak of.
+        // The body of an `async fn` is compiled in each crate that awaits it, so the work is in `open`.
         self.open()
     }
 

@@ -4,8 +4,6 @@
 use moltkeeper_actors::checks::redact_known_formats;
 use moltkeeper_platforms::strip_invisible;
 use serde::de::DeserializeOwned;
-use serde_path_to_error::{Path, Segment};
-use toml::de::{DeTable, DeValue};
 
 const KEYS_BEFORE_ANY_TABLE: [&str; 6] =
     ["mode", "timezone", "rotation", "toolsets", "interests", "blocked_authors"];
@@ -18,17 +16,18 @@ pub(super) struct Mistake {
 }
 
 impl Mistake {
-    fn at(text: &str, offset: usize, problem: &str) -> Self {
-        let line = text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
-        Self { line, problem: redact_known_formats(&strip_invisible(problem)) }
+    /// The mistake that `error` reports, with `lead` in front of its message.
+    fn new(text: &str, error: &toml::de::Error, lead: &str) -> Self {
+        let start = error.span().map_or(0, |span| span.start);
+        let line = text.bytes().take(start).filter(|byte| *byte == b'\n').count() + 1;
+        Self { line, problem: redact_known_formats(&strip_invisible(&format!("{lead}{}", error.message()))) }
     }
 }
 
 /// The settings that `text` gives.
 pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Mistake> {
-    // Going through a `Table` halves the code that is compiled for each section.
-    let table: toml::Table = text.parse().map_err(|error| wrong_syntax(text, &error))?;
-    serde_path_to_error::deserialize(table).map_err(|error| {
+    let parser = toml::Deserializer::parse(text).map_err(|error| wrong_syntax(text, &error))?;
+    serde_path_to_error::deserialize(parser).map_err(|error| {
         let (path, message) = (error.path().to_string(), error.inner().message());
         let advice = match path.rsplit_once('.').filter(|_| message.starts_with("unknown field")) {
             // A line that is added at the end of the file lands in its last table.
@@ -37,25 +36,8 @@ pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Mistake> {
             }
             _ => String::new(),
         };
-        Mistake::at(text, offset_of(text, error.path()), &format!("{advice}`{path}`: {message}"))
+        Mistake::new(text, error.inner(), &format!("{advice}`{path}`: "))
     })
-}
-
-/// Where in `text` the value at `path` starts, or else the innermost table or list on the way to it.
-fn offset_of(text: &str, path: &Path) -> usize {
-    let Ok(root) = DeTable::parse(text) else { return 0 };
-    let root = DeValue::Table(root.into_inner());
-    let (mut value, mut offset) = (&root, 0);
-    for segment in path {
-        let inner = match segment {
-            Segment::Seq { index } => value.get(*index),
-            Segment::Map { key } | Segment::Enum { variant: key } => value.get(key.as_str()),
-            Segment::Unknown => None,
-        };
-        let Some(inner) = inner else { break };
-        (value, offset) = (inner.get_ref(), inner.span().start);
-    }
-    offset
 }
 
 fn wrong_syntax(text: &str, error: &toml::de::Error) -> Mistake {
@@ -64,8 +46,7 @@ fn wrong_syntax(text: &str, error: &toml::de::Error) -> Mistake {
                        closing fence and any text outside the two";
         return Mistake { line, problem: problem.into() };
     }
-    let offset = error.span().map_or(0, |span| span.start);
-    Mistake::at(text, offset, &format!("{}{}", culprit(text, error), error.message()))
+    Mistake::new(text, error, &culprit(text, error))
 }
 
 /// The number of the first line that opens or closes a Markdown code block.
@@ -89,4 +70,22 @@ fn culprit(text: &str, error: &toml::de::Error) -> String {
             u32::from(found)
         )
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::settings::file::ConfigFile;
+
+    #[test]
+    fn a_mistake_is_reported_at_its_own_line() {
+        for (text, line) in [
+            ("mode = 'live'\n\n[platforms.board.api.fields]\nid = 'id'\ntext = 3\n", 5),
+            ("mode = 'live'\ninterests = [\n  'tides',\n  2027-01-04,\n]\n", 4),
+            ("[budget]\nruns_per_day = 3\nmode = 'live'\n", 3),
+            ("mode = 'live'\n```toml\n", 2),
+        ] {
+            assert_eq!(parse::<ConfigFile>(text).err().map(|mistake| mistake.line), Some(line), "{text}");
+        }
+    }
 }

@@ -11,7 +11,7 @@ use tokio::sync::{Mutex, oneshot, watch};
 
 use super::{Features, Panics};
 use crate::store::{Durability, Store, StoreCopy, Tx};
-use crate::tasks::{AnyValue, hidden, revealed};
+use crate::tasks::{AnyValue, erase_type, restore_type};
 use crate::{Failure, FailureKind, Result};
 
 /// One batch, which is given the store or the reason why it cannot be opened. An error means that
@@ -72,7 +72,7 @@ impl State {
         &self,
         work: impl FnOnce(&Tx) -> Result<T> + Send + 'static,
     ) -> BoxFuture<'_, Result<T>> {
-        self.value_of(Box::new(|tx| hidden(work(tx))))
+        self.value_of(Box::new(|tx| erase_type(work(tx))))
     }
 
     /// Applies all of `work`'s changes or, if it fails, none. They are flushed before this returns.
@@ -80,11 +80,11 @@ impl State {
         &self,
         work: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
     ) -> BoxFuture<'_, Result<T>> {
-        self.value_of(Box::new(|tx| hidden(work(tx))))
+        self.value_of(Box::new(|tx| erase_type(work(tx))))
     }
 
     fn value_of<T: 'static>(&self, work: Work) -> BoxFuture<'_, Result<T>> {
-        Box::pin(async { revealed(self.ask(work).await) })
+        Box::pin(async { restore_type(self.ask(work).await) })
     }
 
     async fn ask(&self, work: Work) -> Result<AnyValue> {
@@ -116,7 +116,7 @@ impl State {
     ///
     /// Inside `work`, `Tx::now` is the time of this call, however long the work stays in the queue.
     pub fn note(&self, durability: Durability, work: impl FnOnce(&mut Tx) -> Result<()> + Send + 'static) {
-        let work: Work = Box::new(|tx| hidden(work(tx)));
+        let work: Work = Box::new(|tx| erase_type(work(tx)));
         self.send(Some(self.clock.now()), durability, work, Box::new(log_failure));
     }
 

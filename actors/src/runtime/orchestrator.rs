@@ -26,7 +26,7 @@ use crate::handles::{Origin, Panics, PlatformAddress, Shared};
 use crate::journal::change::{Change, announce};
 use crate::journal::{self, ledger};
 use crate::records::sessions::{self, Ending, SessionHolder};
-use crate::tasks::{self, AnyValue, hidden, revealed};
+use crate::tasks::{self, AnyValue, erase_type, restore_type};
 use crate::{
     BackgroundJob, Caller, Catalogue, Ctx, Failure, FailureKind, Features, Form, ImageFiles, JsonObject,
     PanicHook, PlatformSetup, Policy, Reply, Result, Scope, State, StoreFolder, Vault, delivery,
@@ -249,11 +249,11 @@ impl Orchestrator {
         T: Send + 'static,
         F: Future<Output = Result<T>> + Send + 'static,
     {
-        self.value_of(scope, Box::new(|ctx| Box::pin(async { hidden(work(ctx).await) })))
+        self.value_of(scope, Box::new(|ctx| Box::pin(async { erase_type(work(ctx).await) })))
     }
 
     fn value_of<T: 'static>(&self, scope: Scope, work: Operation<AnyValue>) -> BoxFuture<'_, Result<T>> {
-        Box::pin(async { revealed(self.run_operation(scope, work).await) })
+        Box::pin(async { restore_type(self.run_operation(scope, work).await) })
     }
 
     fn run_operation(&self, scope: Scope, work: Operation<AnyValue>) -> BoxFuture<'_, Result<AnyValue>> {
