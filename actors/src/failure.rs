@@ -103,7 +103,7 @@ impl Failure {
     /// The argument `name` has a `problem`.
     #[doc(hidden)]
     pub fn bad_argument(name: &str, problem: impl std::fmt::Display) -> Self {
-        Self::new(FailureKind::BadArgument, format!("`{name}` {problem}"))
+        Self::bad_input(format!("`{name}` {problem}"))
     }
 
     /// The failure for an `error` from `platform`, with the time to try again if the error names one.
@@ -112,12 +112,50 @@ impl Failure {
         Self::new(FailureKind::Platform(error.kind), format!("{platform}: {error}")).until(error.until)
     }
 
-    pub(crate) fn storage(cause: impl std::fmt::Display) -> Self {
+    /// A failure of the kind [`FailureKind::NotAllowed`].
+    #[doc(hidden)]
+    pub fn not_allowed(cause: impl Into<String>) -> Self {
+        Self::new(FailureKind::NotAllowed, cause)
+    }
+
+    /// A failure of the kind [`FailureKind::NotFound`].
+    #[doc(hidden)]
+    pub fn not_found(cause: impl Into<String>) -> Self {
+        Self::new(FailureKind::NotFound, cause)
+    }
+
+    /// A failure of the kind [`FailureKind::Limit`].
+    #[doc(hidden)]
+    pub fn limit(cause: impl Into<String>) -> Self {
+        Self::new(FailureKind::Limit, cause)
+    }
+
+    /// A failure of the kind [`FailureKind::BadArgument`], where no one argument is to blame.
+    #[doc(hidden)]
+    pub fn bad_input(cause: impl Into<String>) -> Self {
+        Self::new(FailureKind::BadArgument, cause)
+    }
+
+    /// A failure of the kind [`FailureKind::Conduct`].
+    #[doc(hidden)]
+    pub fn conduct(cause: impl Into<String>) -> Self {
+        Self::new(FailureKind::Conduct, cause)
+    }
+
+    /// A failure of the kind [`FailureKind::Internal`].
+    #[doc(hidden)]
+    pub fn internal(cause: impl std::fmt::Display) -> Self {
+        Self::new(FailureKind::Internal, cause.to_string())
+    }
+
+    /// A failure of the kind [`FailureKind::Storage`].
+    #[doc(hidden)]
+    pub fn storage(cause: impl std::fmt::Display) -> Self {
         Self::new(FailureKind::Storage, cause.to_string())
     }
 
     pub(crate) fn stopped() -> Self {
-        Self::new(FailureKind::Internal, "moltkeeper is stopping; call again")
+        Self::internal("moltkeeper is stopping; call again")
     }
 
     /// Adds when to try again.

@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::sync::Arc;
 use std::time::Duration;
 
-use moltkeeper_actors::{Failure, FailureKind, Result};
+use moltkeeper_actors::{Failure, Result};
 use moltkeeper_platforms::Http;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 
@@ -77,7 +77,7 @@ fn require_public_unless(
         "the URL leads to an address that is not public ({range}). Only the operator can allow its host, \
          with `[security] allowed_hosts`"
     );
-    Err(Failure::new(FailureKind::NotAllowed, cause))
+    Err(Failure::not_allowed(cause))
 }
 
 /// Whether `address` belongs to this machine. Binding a socket to it shows that, and sends nothing. Listing
@@ -119,6 +119,8 @@ impl Resolve for Resolver {
 
 #[cfg(test)]
 mod tests {
+    use moltkeeper_actors::FailureKind;
+
     use moltkeeper_platforms::Method;
 
     use super::*;

@@ -3,8 +3,8 @@
 use moltkeeper_actors::journal::Stage;
 use moltkeeper_actors::records::sessions::{Run, SessionHolder};
 use moltkeeper_actors::{
-    Caller, Client, Ctx, Failure, FailureKind, Form, JsonObject, Orchestrator, Reply, Result, Scope, State,
-    Vault, delivery,
+    Caller, Client, Ctx, Failure, Form, JsonObject, Orchestrator, Reply, Result, Scope, State, Vault,
+    delivery,
 };
 use moltkeeper_platforms::{Name, Untrusted};
 use serde_json::Value;
@@ -79,7 +79,7 @@ impl Tools {
             }
             Err(_) => {
                 let cause = "the arguments are not a JSON object, so nothing was done.";
-                Reply::failed(Failure::new(FailureKind::BadArgument, cause))
+                Reply::failed(Failure::bad_input(cause))
             }
         };
         let (result, is_error) = (reply.text.clone(), reply.is_error);

@@ -87,7 +87,7 @@ async fn write(ctx: &Ctx, place: fn(&Home, &Path, Time) -> io::Result<()>) -> Re
         file::write(&ctx, &header, snapshot.rows(), &draft)?;
         place(home, &draft, header.created_at)
             .and_then(|()| fs::File::open(folder(home))?.sync_all())
-            .map_err(|error| Failure::new(FailureKind::Storage, error.to_string()))
+            .map_err(Failure::storage)
     });
     let Err(failure) = written.await else { return Ok(()) };
     tracing::error!(%failure, "no automatic backup was made");

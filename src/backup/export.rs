@@ -11,7 +11,7 @@ use serde_json::json;
 use super::file::{self, Header, OPENING};
 use crate::render::View;
 use crate::render::words::counted;
-use crate::support::source::{MAX_BYTES, blocking, refused};
+use crate::support::source::{MAX_BYTES, blocking};
 
 pub(crate) const EXPORT_EXAMPLES: &str = "\
 Examples:
@@ -55,7 +55,10 @@ fn holds_backup(path: &Path) -> Result<bool> {
         && File::open(path).and_then(|file| file.take(OPENING.len() as u64).read_to_end(&mut start)).is_ok();
     match readable && (start.is_empty() || start == OPENING.as_bytes()) {
         true => Ok(!start.is_empty()),
-        false => Err(refused(format!("{} exists and is not a backup, so it was left alone", path.display()))),
+        false => Err(Failure::bad_input(format!(
+            "{} exists and is not a backup, so it was left alone",
+            path.display()
+        ))),
     }
 }
 

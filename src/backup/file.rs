@@ -7,13 +7,13 @@ use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use moltkeeper_actors::records::sessions;
-use moltkeeper_actors::{Ctx, FORMAT, Result, Row, Tx, journal};
+use moltkeeper_actors::{Ctx, FORMAT, Failure, Result, Row, Tx, journal};
 use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::support::private_file;
-use crate::support::source::{Source, refused};
+use crate::support::source::Source;
 use crate::writing::schedule;
 
 /// The version of the file's layout. The records in it have the store's [`FORMAT`].
@@ -143,7 +143,9 @@ pub(crate) fn parse(source: &Source) -> Result<Backup> {
     let header: Header =
         serde_json::from_str(first).map_err(|_| source.broken(first, "the backup's header is damaged"))?;
     if header.moltkeeper_backup > OUTLINE || header.store_format > FORMAT {
-        return Err(refused("this backup is from a newer moltkeeper; upgrade moltkeeper to restore it"));
+        return Err(Failure::bad_input(
+            "this backup is from a newer moltkeeper; upgrade moltkeeper to restore it",
+        ));
     }
     let last = lines.next_back().unwrap_or(first);
     let trailer: Trailer =

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use moltkeeper_actors::journal::{self, Replayed};
 use moltkeeper_actors::records::loss::{self, LossKind, StoreLoss};
-use moltkeeper_actors::{Ctx, Failure, FailureKind, ImageFiles, Platforms, Result, Table, Tx};
+use moltkeeper_actors::{Ctx, Failure, ImageFiles, Platforms, Result, Table, Tx};
 use moltkeeper_platforms::{Time, Zone};
 use serde::Serialize;
 
@@ -81,7 +81,7 @@ pub(crate) fn restore(
     // They are saved within this batch, because a post that is due can leave as soon as it ends.
     let wanted = schedule::pictures(tx)?;
     for bytes in pictures.iter().filter(|bytes| wanted.contains(&ImageFiles::digest(bytes))) {
-        ctx.images.write(bytes).map_err(|error| Failure::new(FailureKind::Storage, error.to_string()))?;
+        ctx.images.write(bytes).map_err(Failure::storage)?;
     }
 
     let reaches_back = |loss: &StoreLoss| loss.log_starts_at.is_none_or(|start| start <= created_at);
@@ -120,5 +120,5 @@ fn keep_what_is_replaced(tx: &Tx, ctx: &Ctx, missing: Option<&StoreLoss>) -> Res
              To replace it, run `moltkeeper stop`, move {} aside, and import again",
         home.file("store").display()
     );
-    Err(Failure::new(FailureKind::NotAllowed, cause))
+    Err(Failure::not_allowed(cause))
 }

@@ -1,7 +1,7 @@
 //! Checks whether, while a reply waited to be sent, another program using our account answered the same item.
 
 use moltkeeper_actors::journal::{self, Entry};
-use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result, Tx};
+use moltkeeper_actors::{Failure, PlatformHandle, Result, Tx};
 use moltkeeper_platforms::{Account, Action, FeedQuery, Item, Locator, Ref, Shape, Visibility};
 
 use super::target::{self, COMMENTS_SEARCHED};
@@ -45,7 +45,7 @@ pub(crate) async fn check(platform: &PlatformHandle, entry: &Entry) -> Result<()
     let cause = format!(
         "another client has answered that item with {answer}, so this would be a second answer. Nothing was sent"
     );
-    Err(Failure::new(FailureKind::Conduct, cause))
+    Err(Failure::conduct(cause))
 }
 
 /// Whether `item` is a top-level forum post that was not addressed to us. Such a post is a whole

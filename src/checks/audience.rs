@@ -1,7 +1,7 @@
 //! Keeps a write from showing something private to outsiders, through its audience, the people it names or
 //! the words it repeats.
 
-use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result, audience_of};
+use moltkeeper_actors::{Failure, PlatformHandle, Result, audience_of};
 use moltkeeper_platforms::{Action, Audience, Name, Prepared, Remark};
 
 use super::reach::{Person, Reach, mentioned_in};
@@ -9,10 +9,6 @@ use super::target;
 use crate::app::WithApp;
 use crate::privacy::egress;
 use crate::privacy::readers::{People, Readers};
-
-fn refuse<T>(cause: String) -> Result<T> {
-    Err(Failure::new(FailureKind::Conduct, cause))
-}
 
 /// Refuses a write whose `@names` spell out the words of a private message. The names are sent to the
 /// platform to be looked up before the write's readers are known, so they are checked as public text.
@@ -74,9 +70,9 @@ async fn named_readers(
                 item.author.same_as(name) || item.recipients.iter().any(|known| known.same_as(name))
             };
             if let Some(outsider) = names.iter().find(|name| !is_inside(name)) {
-                return refuse(format!(
+                return Err(Failure::conduct(format!(
                     "that item is private, and naming {outsider} would let them into it. Nothing was sent; leave out their @name"
-                ));
+                )));
             }
             let account = platform.known_account().await?;
             names.extend(item.recipients.iter().filter(|name| !account.is(name)).cloned());
@@ -92,7 +88,7 @@ pub(super) async fn author_of_quote(platform: &PlatformHandle, action: &Action) 
     let Some(quote) = &action.extras().quote else { return Ok(None) };
     match target::with_audience(platform, quote, true).await? {
         Some(quoted) if quoted.audience.is_private() => {
-            refuse("that item is private, so it cannot be quoted. Nothing was sent".into())
+            Err(Failure::conduct("that item is private, so it cannot be quoted. Nothing was sent"))
         }
         quoted => Ok(quoted.map(|quoted| quoted.author)),
     }
@@ -101,23 +97,22 @@ pub(super) async fn author_of_quote(platform: &PlatformHandle, action: &Action) 
 /// Refuses to repost a private item, even one of ours.
 pub(super) fn check_repost(item: Option<&Remark>) -> Result<()> {
     match item.is_some_and(|item| item.audience.is_private()) {
-        true => refuse("that item is private, so it cannot be reposted. Nothing was sent".into()),
+        true => Err(Failure::conduct("that item is private, so it cannot be reposted. Nothing was sent")),
         false => Ok(()),
     }
 }
 
 fn check_first_direct_message(platform: &PlatformHandle, reach: &Reach) -> Result<()> {
     if reach.notified().next().is_none() {
-        return refuse(
-            "a direct message reaches only those whom it names, and this names nobody. Nothing was sent"
-                .into(),
-        );
+        return Err(Failure::conduct(
+            "a direct message reaches only those whom it names, and this names nobody. Nothing was sent",
+        ));
     }
     match reach.notified().find(|person| person.is_stranger() && platform.app().refuses_uninvited()) {
-        Some(stranger) => refuse(format!(
+        Some(stranger) => Err(Failure::conduct(format!(
             "{} has neither addressed nor followed you, and a bot sends no private message unasked. Nothing was sent",
             stranger.name
-        )),
+        ))),
         None => Ok(()),
     }
 }

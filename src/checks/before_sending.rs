@@ -1,7 +1,7 @@
 //! The checks before a write is sent that need the platform: whom it reaches, and who may read it.
 
 use moltkeeper_actors::journal::Entry;
-use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Preparation, Result, chain};
+use moltkeeper_actors::{Failure, PlatformHandle, Preparation, Result, chain};
 use moltkeeper_platforms::{Action, Audience, Name, Prepared, Remark};
 
 use super::reach::{Reach, mentioned_in};
@@ -49,7 +49,7 @@ async fn reach_and_audience(
             "that post does not mention or answer you, and {who} does not follow you; on {} a bot waits to be addressed",
             platform.id()
         );
-        return Err(Failure::new(FailureKind::Conduct, cause));
+        return Err(Failure::conduct(cause));
     }
     let mut named_late = None;
     if let Some(mentioned) = &mut prepared.people.mentioned {
@@ -87,7 +87,7 @@ async fn reach_and_audience(
             "{name} is named only in a later part of this direct thread, and could not read its start. \
              Nothing was sent; put each @name first"
         );
-        return Err(Failure::new(FailureKind::Conduct, cause));
+        return Err(Failure::conduct(cause));
     }
     if let (Action::Edit { .. }, Some(original)) = (action, &original) {
         check_is_ours(platform, original).await?;
@@ -107,5 +107,5 @@ async fn check_is_ours(platform: &PlatformHandle, item: &Remark) -> Result<()> {
         return Ok(());
     }
     let cause = format!("that item is by {}, and only your own can be edited. Nothing was sent", item.author);
-    Err(Failure::new(FailureKind::Conduct, cause))
+    Err(Failure::conduct(cause))
 }

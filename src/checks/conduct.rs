@@ -1,7 +1,7 @@
 //! The rules of conduct towards each person that a write would reach.
 
 use moltkeeper_actors::journal::{Entry, Reached};
-use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Preparation, Result, Tx};
+use moltkeeper_actors::{Failure, PlatformHandle, Preparation, Result, Tx};
 
 use super::reach::{Reach, listed};
 use crate::app::WithApp;
@@ -67,7 +67,7 @@ fn judge(
              Nothing was sent; keep the @ for at most {most} of them",
             listed(&strangers)
         );
-        return Ok(Err(Failure::new(FailureKind::Conduct, cause)));
+        return Ok(Err(Failure::conduct(cause)));
     }
     Ok(Ok(warnings))
 }

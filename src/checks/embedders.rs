@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use futures::future::BoxFuture;
-use moltkeeper_actors::{Erasure, Failure, FailureKind, Feature, PlatformHandle, Result, Tx, audience_of};
+use moltkeeper_actors::{Erasure, Failure, Feature, PlatformHandle, Result, Tx, audience_of};
 use moltkeeper_platforms::{Action, PlatformId};
 
 use super::target;
@@ -30,10 +30,7 @@ impl Feature for EmbeddersCheck {
                 audience_of(spec, write, target.map(|target| target.audience)).ok().filter(|_| is_known);
         }
         self.0(platform.id().clone(), write.clone().with_extras(extras)).await.map_err(|reason| {
-            Failure::new(
-                FailureKind::Conduct,
-                format!("{}. Nothing was sent", reason.trim().trim_end_matches('.')),
-            )
+            Failure::conduct(format!("{}. Nothing was sent", reason.trim().trim_end_matches('.')))
         })
     }
 }

@@ -119,7 +119,7 @@ impl MessageRules {
             let cause = format!(
                 "`{field}` has a link whose label looks like another address than the one it leads to. Nothing was sent. Label it in words, or give the bare address"
             );
-            return Err(Failure::new(FailureKind::Conduct, cause));
+            return Err(Failure::conduct(cause));
         }
         Ok(())
     }

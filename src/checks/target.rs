@@ -124,7 +124,7 @@ pub(super) async fn author(
     let locator = with_thread(platform, action, locator).await?.ok_or_else(|| {
         let cause = "that comment's author is not known, and may be someone whom you must leave be. Nothing was \
                      sent; read its thread first";
-        Failure::new(FailureKind::Conduct, cause)
+        Failure::conduct(cause)
     })?;
     let remark = match ask(platform, &locator).await {
         Ok(remark) => remark,
@@ -164,7 +164,7 @@ pub(super) async fn with_audience(
     match fetched.or(in_inbox) {
         None if may_be_private => {
             let cause = "it cannot be told whether that item is private, so nothing was sent. Read it with engage_thread first";
-            Err(Failure::new(FailureKind::Conduct, cause))
+            Err(Failure::conduct(cause))
         }
         found => Ok(found),
     }

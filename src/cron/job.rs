@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::time::Duration;
 
-use moltkeeper_actors::{Failure, FailureKind, Result, Vault};
+use moltkeeper_actors::{Failure, Result, Vault};
 use moltkeeper_platforms::{Method, Time, later};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -85,7 +85,7 @@ impl JobSpec {
         }
         if self.payload.as_ref().is_some_and(|text| text.chars().count() > MAX_PAYLOAD_CHARS) {
             let cause = format!("`payload` is longer than the limit of {MAX_PAYLOAD_CHARS} characters");
-            return Err(Failure::new(FailureKind::Limit, cause));
+            return Err(Failure::limit(cause));
         }
         if self.method == Verb::Get && self.payload.is_some() {
             return Err(Failure::bad_argument("payload", "cannot be sent with GET"));

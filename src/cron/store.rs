@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 use moltkeeper_actors::records::clock;
-use moltkeeper_actors::{Durability, Failure, FailureKind, Result, Table, Tx};
+use moltkeeper_actors::{Durability, Failure, Result, Table, Tx};
 use moltkeeper_platforms::Time;
 
 use super::job::{Job, JobId};
@@ -25,8 +25,7 @@ pub(crate) fn get(tx: &Tx, id: &JobId) -> Result<Option<Job>> {
 }
 
 pub(crate) fn find(tx: &Tx, id: &JobId) -> Result<Job> {
-    let missing =
-        || Failure::new(FailureKind::NotFound, format!("there is no job {id}; cron_list shows them"));
+    let missing = || Failure::not_found(format!("there is no job {id}; cron_list shows them"));
     get(tx, id)?.ok_or_else(missing)
 }
 
@@ -45,7 +44,7 @@ pub(crate) fn require_room(tx: &Tx) -> Result<()> {
     if tx.scan(&JOBS, &()).count() < MAX_JOBS {
         return Ok(());
     }
-    Err(Failure::new(FailureKind::Limit, format!("there are {MAX_JOBS} jobs, the limit; delete one first")))
+    Err(Failure::limit(format!("there are {MAX_JOBS} jobs, the limit; delete one first")))
 }
 
 pub(crate) fn add(tx: &mut Tx, job: &Job) -> Result<()> {

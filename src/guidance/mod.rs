@@ -10,7 +10,7 @@ pub(crate) mod persona;
 pub(crate) mod tasks;
 
 use moltkeeper_actors::records::told::{Recipient, Repeat, Told};
-use moltkeeper_actors::{Failure, FailureKind, Result, State, Table, Tx, Vault};
+use moltkeeper_actors::{Failure, Result, State, Table, Tx, Vault};
 use moltkeeper_platforms::{Time, Untrusted};
 use serde::{Deserialize, Serialize};
 
@@ -66,7 +66,7 @@ pub(crate) fn add_note(tx: &mut Tx, text: String) -> Result<u64> {
         let cause = format!(
             "there are {MAX_NOTES} notes already, and every briefing shows them all; remove one first"
         );
-        return Err(Failure::new(FailureKind::Limit, cause));
+        return Err(Failure::limit(cause));
     }
     let number = next_number(tx)?;
     tx.put(&NOTES, &number, &Note { number, text, created_at: tx.now() }).map(|()| number)
@@ -85,10 +85,10 @@ pub(crate) fn remove(tx: &mut Tx, number: u64) -> Result<()> {
     let question = tx.get(&QUESTIONS, &number)?.or(tx.get(&SETTLED, &number)?);
     if question.as_ref().is_some_and(|question| question.answer.is_some()) {
         let cause = format!("question {number} has been answered, so it was not dismissed");
-        return Err(Failure::new(FailureKind::NotAllowed, cause));
+        return Err(Failure::not_allowed(cause));
     }
     if tx.get(&NOTES, &number)?.is_none() && question.is_none() {
-        return Err(Failure::new(FailureKind::NotFound, format!("there is no note or question {number}")));
+        return Err(Failure::not_found(format!("there is no note or question {number}")));
     }
     tx.remove(&NOTES, &number);
     tx.remove(&QUESTIONS, &number);
@@ -157,11 +157,10 @@ pub(crate) fn ask(tx: &mut Tx, text: String, session: u64) -> Result<()> {
 pub(crate) fn answer(tx: &mut Tx, number: u64, answer: String) -> Result<()> {
     if tx.get(&SETTLED, &number)?.is_some() {
         let cause = format!("the agent has already been told your answer to question {number}");
-        return Err(Failure::new(FailureKind::NotAllowed, cause));
+        return Err(Failure::not_allowed(cause));
     }
     let question = tx.get(&QUESTIONS, &number)?;
-    let question = question
-        .ok_or_else(|| Failure::new(FailureKind::NotFound, format!("there is no question {number}")))?;
+    let question = question.ok_or_else(|| Failure::not_found(format!("there is no question {number}")))?;
     tx.remove(&ANSWERS_TOLD, &number);
     tx.put(&QUESTIONS, &number, &Question { answer: Some(answer), ..question })
 }
@@ -205,7 +204,7 @@ pub(crate) fn typed_words(vault: &Vault, argument: &str, typed: Option<String>) 
 /// As [`typed_line`], for the words of a command's `text`, which must not be blank.
 pub(crate) fn typed_text(vault: &Vault, words: &[String], max_chars: usize) -> Result<String> {
     typed_line(vault, "text", &words.join(" "), max_chars)?
-        .ok_or_else(|| Failure::new(FailureKind::BadArgument, "no words were given, so nothing was kept"))
+        .ok_or_else(|| Failure::bad_input("no words were given, so nothing was kept"))
 }
 
 /// As [`typed_words`], for a text of up to `max_chars`.

@@ -5,7 +5,7 @@
 //! agent has had a few chances at it.
 
 use moltkeeper_actors::records::sessions::{self, Ending};
-use moltkeeper_actors::{Failure, FailureKind, Result, State, Table, Tx};
+use moltkeeper_actors::{Failure, Result, State, Table, Tx};
 use moltkeeper_platforms::{Time, Untrusted};
 use serde::{Deserialize, Serialize};
 
@@ -174,7 +174,7 @@ pub(crate) fn add(tx: &mut Tx, text: String, at: Option<Time>) -> Result<(Task, 
     }
     if open.len() >= MAX_OPEN {
         let cause = format!("{MAX_OPEN} tasks are open already; withdraw one first");
-        return Err(Failure::new(FailureKind::Limit, cause));
+        return Err(Failure::limit(cause));
     }
     let number = next_number(tx)?;
     let record =
@@ -186,9 +186,9 @@ pub(crate) fn add(tx: &mut Tx, text: String, at: Option<Time>) -> Result<(Task, 
 /// Ends the open task `number` undone.
 pub(crate) fn withdraw(tx: &mut Tx, number: u64) -> Result<Task> {
     match tx.get(&TASKS, &number)? {
-        None => Err(Failure::new(FailureKind::NotFound, format!("there is no task {number}"))),
+        None => Err(Failure::not_found(format!("there is no task {number}"))),
         Some(Record { outcome: Some(_), .. }) => {
-            Err(Failure::new(FailureKind::NotAllowed, format!("task {number} is done already")))
+            Err(Failure::not_allowed(format!("task {number} is done already")))
         }
         Some(record) => end(tx, number, Record { is_withdrawn: true, ..record }),
     }

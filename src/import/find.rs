@@ -7,7 +7,7 @@ use moltkeeper_actors::{Ctx, Failure, Result};
 
 use super::plan::Work;
 use super::{KINDS, Kind, Plan, expected, file_name};
-use crate::support::source::{Source, refused};
+use crate::support::source::Source;
 
 /// A file that may be imported.
 pub(super) struct Candidate {
@@ -59,7 +59,7 @@ fn ends_in(path: &Path, extension: &str) -> bool {
 }
 
 fn unrecognised() -> Failure {
-    refused(format!("its kind is not recognised. {}", expected()))
+    Failure::bad_input(format!("its kind is not recognised. {}", expected()))
 }
 
 fn named(path: &Path) -> Option<&'static Kind> {
@@ -80,7 +80,7 @@ pub(super) fn in_usual_places(user_home: &Path) -> Vec<Candidate> {
 
 /// The file at `path`, or the files in that folder.
 pub(super) fn at(path: &Path) -> Result<Vec<Candidate>> {
-    let unreadable = |error| refused(format!("{}: {error}", path.display()));
+    let unreadable = |error| Failure::bad_input(format!("{}: {error}", path.display()));
     if !fs::metadata(path).map_err(unreadable)?.is_dir() {
         return Ok(vec![Candidate { path: path.into(), kind: named(path), by_chance: false }]);
     }

@@ -39,7 +39,7 @@ use self::find::{Candidate, Reading};
 use self::taken::Mark;
 use crate::render::View;
 use crate::support::progress::Progress;
-use crate::support::source::{Source, blocking, entries, items, refused};
+use crate::support::source::{Source, blocking, entries, items};
 pub(crate) use first_start::first_start;
 pub(crate) use plan::Plan;
 pub(crate) use report::FileReport;
@@ -126,7 +126,7 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, path: PathBuf, progress: Progres
     let mut lines: Vec<_> = files.iter().map(FileOutcome::describe).collect();
     if files.iter().all(|file| matches!(file.status, FileStatus::PassedOver { .. })) {
         lines.insert(0, format!("{} holds no file that can be imported. {}", path.display(), expected()));
-        return Err(refused(lines.join("\n")));
+        return Err(Failure::bad_input(lines.join("\n")));
     }
     let failed = files.iter().any(|file| matches!(file.status, FileStatus::NotImported { .. }));
     let answer = view.answer(lines.join("\n"), &json!({"files": files}))?;
@@ -142,7 +142,7 @@ pub(crate) async fn import_state_text(ctx: &Ctx, text: String) -> Result<FileRep
         // most one for every 12 bytes, so it passes.
         let max_values = json_size::MAX_VALUES + source.text().len() / 8;
         json_size::check(source.json()?.get().as_bytes(), max_values)
-            .map_err(|cause| refused(cause.to_string()))?;
+            .map_err(|cause| Failure::bad_input(cause.to_string()))?;
         Plan::make(&planning_ctx, &state::KIND, &source)
     };
     let work = blocking(plan).await?;

@@ -138,8 +138,7 @@ impl Export {
 async fn export(ctx: Ctx, view: View, _: NoArguments) -> Result<Answer> {
     let export = ctx.state.read(Export::gather).await?;
     import::blocking(move || {
-        let json = serde_json::to_string(&export)
-            .map_err(|error| Failure::new(FailureKind::Internal, error.to_string()))?;
+        let json = serde_json::to_string(&export).map_err(Failure::internal)?;
         let json = ctx.vault.redact_for_storage(json);
         let (seen, commented, posts) = (export.seen.len(), export.commented.len(), export.my_posts.len());
         let voted = export.voted.len() + export.downvoted.len();

@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::TimeDelta;
 use moltkeeper_actors::journal::{self, Stage};
 use moltkeeper_actors::records::own_account;
-use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result, Tx};
+use moltkeeper_actors::{Failure, PlatformHandle, Result, Tx};
 use moltkeeper_platforms::{Account, ErrorKind, InboxPage, OwnMessage, PlatformId, Time, Visibility};
 
 use super::items::{self, InboxList};
@@ -29,7 +29,7 @@ impl InboxView<'_> {
             next_page(platform, None).await?;
             let cause =
                 format!("{} has not said whose the new credentials are; try again later", platform.id());
-            return Err(Failure::new(FailureKind::NotAllowed, cause));
+            return Err(Failure::not_allowed(cause));
         }
         let mut more = false;
         for _ in 0..PAGES_PER_CALL {

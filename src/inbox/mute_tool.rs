@@ -1,6 +1,6 @@
 //! `engage_mute`.
 
-use moltkeeper_actors::{Answer, Ctx, Effect, Failure, FailureKind, Result, Tool};
+use moltkeeper_actors::{Answer, Ctx, Effect, Failure, Result, Tool};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -35,7 +35,7 @@ async fn run(ctx: Ctx, view: View, Arguments { platform, name, action }: Argumen
     let (platform, muted) = (ctx.platforms.get(&platform)?, action != Some(MuteAction::Unmute));
     if muted && !ctx.conduct().agent_may_mute {
         let cause = "the operator has turned muting off; dismiss the author's items with engage_inbox";
-        return Err(Failure::new(FailureKind::NotAllowed, cause));
+        return Err(Failure::not_allowed(cause));
     }
     let change = muting::set(&platform, &name, muted).await?;
     view.answer(change.text(), &change)

@@ -1,6 +1,6 @@
 //! The agent's own, lesser blocklist: an author is muted on one platform, and the operator can undo it.
 
-use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result};
+use moltkeeper_actors::{Failure, PlatformHandle, Result};
 use moltkeeper_platforms::{Name, PlatformId};
 use serde::Serialize;
 
@@ -36,7 +36,7 @@ pub(crate) async fn set(platform: &PlatformHandle, typed: &str, muted: bool) -> 
     }
     if !muted && blocklist.why_hidden(&on, &author) > Some(BlockKind::Muted) {
         let cause = format!("the operator blocked {author}, and only the operator can undo that");
-        return Err(Failure::new(FailureKind::NotAllowed, cause));
+        return Err(Failure::not_allowed(cause));
     }
     let inbox = InboxView::new(platform.platforms());
     let (before, who) = (inbox.count_stored(&on).await?, author.clone());
@@ -45,10 +45,9 @@ pub(crate) async fn set(platform: &PlatformHandle, typed: &str, muted: bool) -> 
         mutes.retain(|block| block.kind == BlockKind::Muted);
         let theirs: Vec<_> = mutes.iter().filter(|mute| mute.covers(&on, &who)).collect();
         match (muted, theirs.is_empty()) {
-            (true, true) if mutes.len() >= MAX_MUTED => Err(Failure::new(
-                FailureKind::Limit,
-                format!("{MAX_MUTED} authors are muted; unmute some first"),
-            )),
+            (true, true) if mutes.len() >= MAX_MUTED => {
+                Err(Failure::limit(format!("{MAX_MUTED} authors are muted; unmute some first")))
+            }
             (true, true) => Block::new(BlockKind::Muted, Some(on), who, tx.now()).put(tx).map(|()| true),
             (true, false) | (false, true) => Ok(false),
             (false, false) => {

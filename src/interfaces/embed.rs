@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use moltkeeper_actors::records::sessions::SessionHolder;
-use moltkeeper_actors::{Client, Failure, FailureKind, Form, JsonObject, Reply, tasks};
+use moltkeeper_actors::{Client, Failure, Form, JsonObject, Reply, tasks};
 use moltkeeper_platforms::{Action, Clock, Platform, PlatformId};
 use serde::Serialize;
 use serde_json::Value;
@@ -150,7 +150,7 @@ fn as_object(arguments: impl Serialize) -> Result<JsonObject, Failure> {
     match serde_json::to_value(arguments) {
         Ok(Value::Object(arguments)) => Ok(arguments),
         Ok(Value::Null) => Ok(JsonObject::new()),
-        _ => Err(Failure::new(FailureKind::BadArgument, "the arguments must be an object")),
+        _ => Err(Failure::bad_input("the arguments must be an object")),
     }
 }
 
@@ -183,7 +183,7 @@ impl Moltkeeper {
         match Command::from_words(words.into_iter().map(Into::into)) {
             Ok(command) => command.run(&self.owner.system, scope, Progress::ignored()).await,
             Err(usage) => {
-                let mut reply = Reply::failed(Failure::new(FailureKind::BadArgument, usage.to_string()));
+                let mut reply = Reply::failed(Failure::bad_input(usage.to_string()));
                 // The usage reads as the command line prints it, without the failure's kind before it.
                 reply.text = usage.to_string();
                 reply

@@ -1,6 +1,6 @@
 //! Adding, validating and approving patterns.
 
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Mode, Result, State};
+use moltkeeper_actors::{Ctx, Failure, Mode, Result, State};
 use moltkeeper_platforms::Name;
 use serde::Serialize;
 
@@ -96,7 +96,7 @@ pub(crate) async fn approve(state: &State, ids: Vec<PatternId>) -> Result<()> {
         for id in &ids {
             if store::find(tx, *id)?.hold().is_some() {
                 let cause = format!("{id} is in quarantine until it is validated; nothing was approved");
-                return Err(Failure::new(FailureKind::NotAllowed, cause));
+                return Err(Failure::not_allowed(cause));
             }
         }
         let mut library = Library::open(tx)?;

@@ -1,7 +1,7 @@
 //! What the agent calls itself before its peers, and its proof of those names.
 
 use ed25519_dalek::{Signer, SigningKey};
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Platforms, Result, Table, Tx};
+use moltkeeper_actors::{Ctx, Failure, Platforms, Result, Table, Tx};
 use moltkeeper_platforms::{PlatformId, Time, Zone};
 use serde::{Deserialize, Serialize};
 
@@ -88,7 +88,7 @@ impl Identity {
                 agent: &agent,
                 timestamp: Zone::utc().stamp(stored.created_at),
             };
-            let message = serde_json::to_string(&claim).map_err(internal)?;
+            let message = serde_json::to_string(&claim).map_err(Failure::internal)?;
             let signature = hex::encode(key.sign(message.as_bytes()).to_bytes());
             Ok(Proof { handle: handle.clone(), message, signature })
         };
@@ -109,10 +109,6 @@ fn signing_key(tx: &mut Tx) -> Result<StoredKey> {
     if let Some(key) = tx.get(&IDENTITY, &())? {
         return Ok(key);
     }
-    let key = StoredKey { seed: secret::random().map_err(internal)?, created_at: tx.now() };
+    let key = StoredKey { seed: secret::random().map_err(Failure::internal)?, created_at: tx.now() };
     tx.put(&IDENTITY, &(), &key).map(|()| key)
-}
-
-fn internal(error: impl ToString) -> Failure {
-    Failure::new(FailureKind::Internal, error.to_string())
 }

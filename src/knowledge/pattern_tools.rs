@@ -1,6 +1,6 @@
 //! The knowledge tools, with the original's names and arguments.
 
-use moltkeeper_actors::{Answer, Ctx, Effect, Failure, FailureKind, Mode, Result, Tool};
+use moltkeeper_actors::{Answer, Ctx, Effect, Failure, Mode, Result, Tool};
 use moltkeeper_platforms::Name;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -253,9 +253,7 @@ async fn prune(ctx: Ctx, view: View, args: Prune) -> Result<Answer> {
     let id = || {
         let named =
             named.ok_or_else(|| Failure::bad_argument("pattern_id", "is required for this action"))?;
-        named
-            .parse()
-            .map_err(|why| Failure::new(FailureKind::BadArgument, format!("`pattern_id` is wrong: {why}")))
+        named.parse().map_err(|why| Failure::bad_input(format!("`pattern_id` is wrong: {why}")))
     };
     match args.action {
         Action::Status => stale_page(&view, browse::stale(&ctx.state, days).await?),

@@ -162,8 +162,7 @@ impl<'a> Peer<'a> {
                 exchanged.received = Some(received);
             }
             if answer.no_room > 0 {
-                exchanged.stopped_by =
-                    Some(Failure::new(FailureKind::Limit, "the peer has no room for more"));
+                exchanged.stopped_by = Some(Failure::limit("the peer has no room for more"));
             }
             if left.is_empty() || exchanged.stopped_by.is_some() {
                 break;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use moltkeeper_actors::{Failure, FailureKind, Result, Table, Tx};
+use moltkeeper_actors::{Failure, Result, Table, Tx};
 use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -65,7 +65,7 @@ pub(crate) fn all(tx: &Tx) -> Result<(Vec<Pattern>, Vec<Pattern>)> {
 pub(crate) fn find(tx: &Tx, id: PatternId) -> Result<Pattern> {
     let stored = tx.get(&KEPT, &id.0)?.or(tx.get(&QUARANTINED, &id.0)?);
     let current = stored.filter(|pattern| pattern.hold().is_none_or(|hold| !hold.has_lapsed(tx.now())));
-    current.ok_or_else(|| Failure::new(FailureKind::NotFound, format!("there is no pattern {id}")))
+    current.ok_or_else(|| Failure::not_found(format!("there is no pattern {id}")))
 }
 
 /// How many of the [`kept`] patterns wait to be shared.
@@ -213,7 +213,7 @@ impl<'t, 'a> Library<'t, 'a> {
             match self.refusal_to_keep(&IndexRow::of(&pattern)) {
                 Some(Admission::Known(kept)) => {
                     let cause = format!("{kept} has that title; remove it first");
-                    return Err(Failure::new(FailureKind::NotAllowed, cause));
+                    return Err(Failure::not_allowed(cause));
                 }
                 Some(_) => return Err(full()),
                 None => {}
@@ -306,8 +306,5 @@ impl<'t, 'a> Library<'t, 'a> {
 }
 
 pub(crate) fn full() -> Failure {
-    Failure::new(
-        FailureKind::Limit,
-        format!("{MAX_KEPT} patterns are kept already; remove some with knowledge_prune"),
-    )
+    Failure::limit(format!("{MAX_KEPT} patterns are kept already; remove some with knowledge_prune"))
 }

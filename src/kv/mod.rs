@@ -11,7 +11,7 @@ mod value;
 
 use std::time::Duration;
 
-use moltkeeper_actors::{Failure, FailureKind, Result, State};
+use moltkeeper_actors::{Failure, Result, State};
 use moltkeeper_platforms::{Time, later};
 use serde::Serialize;
 use serde_json::Value;
@@ -62,7 +62,7 @@ pub(crate) struct Found {
 pub(crate) async fn get(state: &State, name: KeyName) -> Result<Found> {
     let wanted = name.clone();
     let Some((entry, json)) = state.write(move |tx| Kv::open(tx)?.get(&wanted)).await? else {
-        return Err(Failure::new(FailureKind::NotFound, format!("{name} is not set, or has expired")));
+        return Err(Failure::not_found(format!("{name} is not set, or has expired")));
     };
     let value = json.parsed().map(|value| if entry.imported { value::cleaned(value) } else { value });
     Ok(Found { name, value, json, entry })
@@ -73,5 +73,5 @@ pub(crate) async fn delete(state: &State, name: &KeyName) -> Result<()> {
     if state.write(move |tx| Kv::open(tx)?.remove(&wanted)).await? {
         return Ok(());
     }
-    Err(Failure::new(FailureKind::NotFound, format!("{name} is not set; nothing was deleted")))
+    Err(Failure::not_found(format!("{name} is not set; nothing was deleted")))
 }

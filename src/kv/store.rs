@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use moltkeeper_actors::records::clock;
-use moltkeeper_actors::{Failure, FailureKind, Result, Table, Timeline, Tx};
+use moltkeeper_actors::{Failure, Result, Table, Timeline, Tx};
 use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
 
@@ -138,10 +138,7 @@ impl<'t, 's> Kv<'t, 's> {
         } else {
             return Ok(());
         };
-        Err(Failure::new(
-            FailureKind::Limit,
-            format!("the store holds its limit of {full}; delete some first"),
-        ))
+        Err(Failure::limit(format!("the store holds its limit of {full}; delete some first")))
     }
 
     fn remove_row(&mut self, row: &(String, String)) -> Result<bool> {

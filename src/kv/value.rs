@@ -1,6 +1,6 @@
 //! A stored value, which is the user's own JSON.
 
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Result, readable};
+use moltkeeper_actors::{Ctx, Failure, Result, readable};
 use moltkeeper_platforms::Untrusted;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -41,7 +41,7 @@ impl Json {
         let chars = text.chars().count();
         if chars > MAX_VALUE_CHARS {
             let cause = format!("`value` is {chars} characters of JSON; the limit is {MAX_VALUE_CHARS}");
-            return Err(Failure::new(FailureKind::Limit, cause));
+            return Err(Failure::limit(cause));
         }
         credentials::check(ctx, "value", &readable(value))?;
         Ok(Self(text))

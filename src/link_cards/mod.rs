@@ -8,7 +8,7 @@ mod open_graph;
 
 use async_trait::async_trait;
 use moltkeeper_actors::journal::HoldReason;
-use moltkeeper_actors::{Erasure, Failure, FailureKind, Feature, PlatformHandle, Result, Tx, delivery};
+use moltkeeper_actors::{Erasure, Failure, Feature, PlatformHandle, Result, Tx, delivery};
 use moltkeeper_platforms::{Image, LinkCard, Untrusted, strip_invisible};
 
 use self::open_graph::OpenGraph;
@@ -41,7 +41,8 @@ impl Feature for LinkCards {
     }
 
     async fn link_card(&self, platform: &PlatformHandle, link: &str) -> Result<Option<LinkCard>> {
-        let target = Target::parse("link", link).map_err(|_| no_card("it is no plain web address"))?;
+        let target =
+            Target::parse("link", link).map_err(|_| Failure::not_found("it is no plain web address"))?;
         let visit = Visit::to(platform, &target);
         let (address, page) = visit.get(target, "text/html, application/xhtml+xml", PAGE_BYTES).await?;
         let OpenGraph { title, description, image } = OpenGraph::of(&page.content_type, &page.bytes);
@@ -49,12 +50,12 @@ impl Feature for LinkCards {
         (card.url, card.title, card.description) =
             (link.to_owned(), one_line(&title), one_line(&description));
         if card.title.is_blank() {
-            return Err(no_card("its page has no Open Graph title"));
+            return Err(Failure::not_found("its page has no Open Graph title"));
         }
         // The reason is not passed on, because it would advise the agent to change words that are not its own.
         check_words(platform, &card)
             .await
-            .map_err(|_| no_card("its page's words did not pass the checks"))?;
+            .map_err(|_| Failure::not_found("its page's words did not pass the checks"))?;
         card.title = card.title.shortened(TITLE_CHARS);
         card.description = card.description.shortened(DESCRIPTION_CHARS);
         if let Some(image) = image.and_then(|image| address.join(image.raw())) {
@@ -62,10 +63,6 @@ impl Feature for LinkCards {
         }
         Ok(Some(card))
     }
-}
-
-fn no_card(cause: &str) -> Failure {
-    Failure::new(FailureKind::NotFound, cause)
 }
 
 fn one_line(text: &Untrusted) -> Untrusted {
@@ -76,7 +73,7 @@ fn one_line(text: &Untrusted) -> Untrusted {
 /// Refuses words that the agent could not have published itself, and words that give orders to other agents.
 async fn check_words(platform: &PlatformHandle, card: &LinkCard) -> Result<()> {
     if card.title.looks_like_injection() || card.description.looks_like_injection() {
-        return Err(no_card("it looks like a prompt injection"));
+        return Err(Failure::not_found("it looks like a prompt injection"));
     }
     let (title, description) = (card.title.raw(), card.description.raw());
     egress::check(platform.platforms(), &[("title", title), ("description", description)], Readers::Anyone)

@@ -3,7 +3,7 @@
 //! The link has been checked and approved as part of the post, so the mode has no further say. Links often
 //! redirect, so a few redirects are followed, and the guard checks each address in turn.
 
-use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result};
+use moltkeeper_actors::{Failure, PlatformHandle, Result};
 use moltkeeper_platforms::{Download, Http, Method};
 
 use super::Target;
@@ -13,7 +13,7 @@ const MAX_REDIRECTS: usize = 4;
 
 /// The cause is worded to follow "because", and never quotes the other server.
 fn failed(cause: impl Into<String>) -> Failure {
-    Failure::new(FailureKind::NotFound, cause)
+    Failure::not_found(cause)
 }
 
 /// The requests for one link, which all end by the deadline of `platform`.

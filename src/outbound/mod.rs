@@ -146,7 +146,7 @@ fn require_mode(mode: Mode) -> Result<()> {
         Mode::Approve => "the mode is approve, and the operator can approve only writes to platforms",
         _ => "the mode is read-only",
     };
-    Err(Failure::new(FailureKind::NotAllowed, format!("nothing is sent to other addresses: {why}")))
+    Err(Failure::not_allowed(format!("nothing is sent to other addresses: {why}")))
 }
 
 fn borrowed<'a>(parts: &'a [(&'static str, String)]) -> Vec<(&'static str, &'a str)> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use moltkeeper_actors::{Client, Failure, FailureKind, Reply, Scope};
+use moltkeeper_actors::{Client, Failure, Reply, Scope};
 use tokio::net::UnixStream;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -76,10 +76,7 @@ impl SocketServer {
         let reply = match task {
             Task::Call { tool, arguments, form } => match serde_json::from_str(arguments.get()) {
                 Ok(arguments) => client.call(&tool, arguments, form, cancel).await,
-                Err(_) => Reply::failed(Failure::new(
-                    FailureKind::BadArgument,
-                    "the arguments are not a JSON object.",
-                )),
+                Err(_) => Reply::failed(Failure::bad_input("the arguments are not a JSON object.")),
             },
             Task::Operate(command) => {
                 let (progress, mut steps) = watch::channel(Step::default());

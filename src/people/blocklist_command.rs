@@ -2,7 +2,7 @@
 
 use clap::Subcommand;
 use moltkeeper_actors::tasks::join_all;
-use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Result, Tx};
+use moltkeeper_actors::{Answer, Ctx, Failure, Result, Tx};
 use moltkeeper_platforms::{ItemId, Name, PlatformId, Shape, Time, Untrusted, Zone};
 use serde::{Deserialize, Serialize};
 
@@ -158,12 +158,7 @@ async fn add(
                 }
                 holder => holder,
             };
-            let nobody = || {
-                Failure::new(
-                    FailureKind::NotFound,
-                    format!("{id} has no account {name}, so nobody was blocked"),
-                )
-            };
+            let nobody = || Failure::not_found(format!("{id} has no account {name}, so nobody was blocked"));
             Block::new(BlockKind::Blocked, Some(id.clone()), found.ok_or_else(nobody)?, now)
         }
         None => Block::new(BlockKind::Blocked, None, name.clone(), now),
@@ -220,11 +215,11 @@ fn lift_blocks(tx: &mut Tx, platform: Option<PlatformId>, name: &Name, as_typed:
         is_named || accounts.iter().any(|(on, account)| block.covers(on, account))
     });
     if theirs.is_empty() {
-        return Err(Failure::new(FailureKind::NotFound, format!("{} is not blocked", Name::new(name.key()))));
+        return Err(Failure::not_found(format!("{} is not blocked", Name::new(name.key()))));
     }
     if let Some(Block { name, .. }) = theirs.iter().find(|block| block.kind == BlockKind::Configured) {
         let cause = format!("{name} is in `blocked_authors` in config.toml; take it out there first");
-        return Err(Failure::new(FailureKind::NotAllowed, cause));
+        return Err(Failure::not_allowed(cause));
     }
     // A block on a name can cover several accounts. Refuse to lift it on behalf of just one of them, because that
     // would unblock the others too.
@@ -237,7 +232,7 @@ fn lift_blocks(tx: &mut Tx, platform: Option<PlatformId>, name: &Name, as_typed:
             "that block is on the name {name}, and holds for several accounts. `moltkeeper blocklist remove {name}` \
              lifts it for all"
         );
-        return Err(Failure::new(FailureKind::NotAllowed, cause));
+        return Err(Failure::not_allowed(cause));
     }
     theirs.iter().for_each(|block| block.remove(tx));
     Ok(())

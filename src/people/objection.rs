@@ -1,7 +1,7 @@
 //! Refuses a write that would reach someone who is blocked, is muted or has asked us to stop.
 
 use moltkeeper_actors::journal::{Entry, Place, Reached, Role};
-use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result, Tx};
+use moltkeeper_actors::{Failure, PlatformHandle, Result, Tx};
 use moltkeeper_platforms::ActionKind;
 
 use super::WithBlocklist;
@@ -65,5 +65,5 @@ pub(crate) fn refusal(why: &str, Recipient { entry, person, role, .. }: &Recipie
         _ => "leave them be",
     };
     let who = if person.is_unknown() { "its author".into() } else { person.to_string() };
-    Failure::new(FailureKind::Conduct, format!("{who} {why}. Nothing was sent; {instead}"))
+    Failure::conduct(format!("{who} {why}. Nothing was sent; {instead}"))
 }

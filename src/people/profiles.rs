@@ -1,7 +1,7 @@
 //! What people's profiles say that bears on writing to them. Each is fetched once an hour at most.
 
 use moltkeeper_actors::records::clock;
-use moltkeeper_actors::{Durability, Failure, FailureKind, HOUR, PlatformHandle, Result, Table, Tx};
+use moltkeeper_actors::{Durability, Failure, HOUR, PlatformHandle, Result, Table, Tx};
 use moltkeeper_platforms::{ErrorKind, ItemId, Name, PlatformId, ProfileSummary, Time, later};
 use serde::{Deserialize, Serialize};
 
@@ -110,8 +110,6 @@ pub(crate) async fn identify_hidden(platform: &PlatformHandle) -> Result<()> {
     }
     match unlearned.len() <= IDS_PER_CALL {
         true => Ok(()),
-        false => {
-            Err(Failure::new(FailureKind::Limit, "blocked authors are still being looked up; call again"))
-        }
+        false => Err(Failure::limit("blocked authors are still being looked up; call again")),
     }
 }

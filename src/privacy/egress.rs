@@ -4,7 +4,7 @@
 //! It is run on a tool's arguments when the tool is called, and on a write's words before it is sent. Text
 //! that is stored and sent later, such as a cron job or a pattern, is checked again when it is sent.
 
-use moltkeeper_actors::{Failure, FailureKind, Platforms, Result, State, Tx, tasks};
+use moltkeeper_actors::{Failure, Platforms, Result, State, Tx, tasks};
 use moltkeeper_platforms::{Locator, Ref, Time};
 
 use super::leaks::Leaks;
@@ -57,7 +57,7 @@ async fn check_as_of(
     if text.len() > MAX_BYTES {
         let cause =
             format!("more than {MAX_BYTES} bytes cannot be checked for private words. Nothing was sent");
-        return Err(Failure::new(FailureKind::Limit, cause));
+        return Err(Failure::limit(cause));
     }
     let Some((words, (platform, id))) = leaks_in(platforms, text, readers, written).await?.pop_first() else {
         return Ok(warnings);
@@ -68,7 +68,7 @@ async fn check_as_of(
              leave out what it says. If those words are public too, read that post with engage_thread first",
         Ref::new(&platform, &Locator::top(id))
     );
-    Err(Failure::new(FailureKind::Conduct, cause))
+    Err(Failure::conduct(cause))
 }
 
 /// Whether `text` has the words of any private message. This is for what we ourselves send off the machine, so
@@ -109,6 +109,6 @@ pub(super) async fn read_each<K: Send + 'static, T: Send + 'static>(
 
 /// Runs `work` on a thread of its own, where a long text holds up no other call.
 pub(super) async fn aside<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    let unfinished = || Failure::new(FailureKind::Internal, "the check for private words did not finish");
+    let unfinished = || Failure::internal("the check for private words did not finish");
     tasks::blocking(work).await.ok_or_else(unfinished)
 }

@@ -175,7 +175,7 @@ pub(crate) async fn untrack(platform: &PlatformHandle, id: ItemId) -> Result<Ref
         .await?
     {
         true => Ok(target),
-        false => Err(Failure::new(FailureKind::NotFound, format!("{target} is not a tracked thread"))),
+        false => Err(Failure::not_found(format!("{target} is not a tracked thread"))),
     }
 }
 

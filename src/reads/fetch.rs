@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use moltkeeper_actors::records::concerns;
-use moltkeeper_actors::{Durability, Failure, FailureKind, PlatformHandle, Result, journal};
+use moltkeeper_actors::{Durability, Failure, PlatformHandle, Result, journal};
 use moltkeeper_platforms::{
     Channel, FeedQuery, InboxPage, Item, ItemId, Locator, Name, PeopleQuery, Profile, Replies, SearchQuery,
     Shape, Thread, Untrusted,
@@ -91,7 +91,7 @@ pub(crate) async fn profile(platform: &PlatformHandle, name: Option<String>) -> 
         platform.read(|client, call| async move { client.profile(&call, name.as_deref()).await }).await?;
     note_names(platform, [&profile.name]);
     if is_blocked(platform, &profile.name) {
-        return Err(Failure::new(FailureKind::NotAllowed, "that author is on the blocklist or muted"));
+        return Err(Failure::not_allowed("that author is on the blocklist or muted"));
     }
     Ok(profile)
 }

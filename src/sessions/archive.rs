@@ -1,7 +1,7 @@
 //! Looking through the stored sessions, as the operator does.
 
 use moltkeeper_actors::records::sessions::{self, Session};
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Result, Tx};
+use moltkeeper_actors::{Ctx, Failure, Result, Tx};
 
 use super::steps::{self, Step};
 use crate::memory::selection::{Filter, Side};
@@ -39,7 +39,7 @@ fn newest_before(tx: &Tx, before: u64, limit: usize) -> Result<Vec<Session>> {
 /// so the session may be `None` although there are texts.
 pub(crate) async fn one(ctx: &Ctx, number: u64) -> Result<(Option<Session>, Vec<Step>)> {
     if !(1..=count(ctx).await?).contains(&number) {
-        return Err(Failure::new(FailureKind::NotFound, format!("there is no session {number}")));
+        return Err(Failure::not_found(format!("there is no session {number}")));
     }
     ctx.state.read(move |tx| Ok((sessions::get(tx, number)?, steps::of_session(tx, number)?))).await
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use clap::{Args, Subcommand};
 use moltkeeper_actors::records::sessions::{self, KEPT_DAYS, Session, SessionType};
-use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Result, State, journal};
+use moltkeeper_actors::{Answer, Ctx, Failure, Result, State, journal};
 use moltkeeper_platforms::Zone;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -151,7 +151,7 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, command: SessionCommand) -> Resu
         SessionCommand::Start(request) => view.answer(String::new(), &rotation::start(ctx, request).await?),
         SessionCommand::Close(outcome) => view.answer(String::new(), &rotation::close(state, outcome).await?),
         SessionCommand::Run(_) | SessionCommand::Watch(_) => {
-            Err(Failure::new(FailureKind::NotAllowed, "only the `moltkeeper` program runs a command"))
+            Err(Failure::not_allowed("only the `moltkeeper` program runs a command"))
         }
     }
 }
@@ -168,7 +168,7 @@ async fn find(state: &State, number: Option<u64>) -> Result<Session> {
         ),
         None => (latest(state, 1).await?.pop(), "there has been no session yet".into()),
     };
-    found.ok_or_else(|| Failure::new(FailureKind::BadArgument, cause))
+    found.ok_or_else(|| Failure::bad_input(cause))
 }
 
 /// A turn's place in the rotation's pattern, with the reason if its type differs from the planned one.

@@ -1,7 +1,7 @@
 //! `moltkeeper tell`: gives the agent a task and says when it will start on it, or lists or withdraws tasks.
 
 use clap::Args;
-use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Mode, Result};
+use moltkeeper_actors::{Answer, Ctx, Failure, Mode, Result};
 use moltkeeper_platforms::Zone;
 use serde::{Deserialize, Serialize};
 
@@ -84,7 +84,7 @@ async fn add(ctx: &Ctx, words: &[String], at: Option<TypedTime>) -> Result<Added
     if reads_as_a_command(&text) {
         let cause = "that reads as a command, so nothing was kept. Give the task's own words; `moltkeeper tell` alone \
                      lists the tasks, and `moltkeeper tell --withdraw N` ends one";
-        return Err(Failure::new(FailureKind::BadArgument, cause));
+        return Err(Failure::bad_input(cause));
     }
     let app = ctx.app();
     let at = at.map(|at| at.still_ahead("--at", ctx.state.now(), app.settings.zone())).transpose()?.flatten();

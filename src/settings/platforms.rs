@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use moltkeeper_actors::{ClientFactory, Failure, FailureKind, PlatformSetup};
+use moltkeeper_actors::{ClientFactory, Failure, PlatformSetup};
 use moltkeeper_platforms::{
     BaseUrl, Bluesky, BlueskyOptions, Chatr, Declared, Mastodon, MastodonOptions, Moltbook, Name, Platform,
     PlatformId, is_language_tag,
@@ -89,10 +89,8 @@ impl Settings {
         let key_variable = key_variable.map(String::from);
         let first = setup(new_client(id, &section, credential)?, section.clone(), login_scope);
         let (id, credential) = (id.clone(), credential.cloned());
-        let factory: ClientFactory = Arc::new(move || {
-            new_client(&id, &section, credential.as_ref())
-                .map_err(|error| Failure::new(FailureKind::Internal, error.to_string()))
-        });
+        let factory: ClientFactory =
+            Arc::new(move || new_client(&id, &section, credential.as_ref()).map_err(Failure::internal));
         Ok(PlatformSetup { factory: Some(factory), key_variable, ..first })
     }
 

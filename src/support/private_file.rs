@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufWriter};
 use std::path::Path;
 
-use moltkeeper_actors::{Failure, FailureKind, Result};
+use moltkeeper_actors::{Failure, Result};
 use tempfile::NamedTempFile;
 
 /// Puts what `fill` writes at `path`, with mode 0600. After a failure, `path` is as it was.
@@ -18,7 +18,5 @@ pub(crate) fn write<T>(path: &Path, fill: impl FnOnce(&mut BufWriter<&File>) -> 
         File::open(folder)?.sync_all()?;
         Ok(outcome)
     });
-    written.map_err(|error| {
-        Failure::new(FailureKind::Storage, format!("{} was not written: {error}", path.display()))
-    })
+    written.map_err(|error| Failure::storage(format!("{} was not written: {error}", path.display())))
 }

@@ -6,7 +6,7 @@ use std::fmt::Display;
 use std::path::Path;
 
 use chrono::DateTime;
-use moltkeeper_actors::{Failure, FailureKind, Result, tasks};
+use moltkeeper_actors::{Failure, Result, tasks};
 use moltkeeper_platforms::{Name, Time};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
@@ -32,20 +32,20 @@ impl Source {
     }
 
     pub(crate) fn load(path: &Path) -> Result<Self> {
-        let meta = path.metadata().map_err(|error| refused(error.to_string()))?;
+        let meta = path.metadata().map_err(|error| Failure::bad_input(error.to_string()))?;
         // Refuse anything but an ordinary file. The process that owns the store reads it, and would wait for
         // ever on a pipe.
         if !meta.is_file() {
-            return Err(refused("it is not an ordinary file"));
+            return Err(Failure::bad_input("it is not an ordinary file"));
         }
         if meta.len() > MAX_BYTES {
             let cause = format!("it is larger than the limit of {} MiB", MAX_BYTES >> 20);
-            return Err(Failure::new(FailureKind::Limit, cause));
+            return Err(Failure::limit(cause));
         }
         match text_file::read(path, MAX_BYTES) {
             Ok(text) => Ok(Self::new(text.unwrap_or_default())),
-            Err(Error::File { source, .. }) => Err(refused(source.to_string())),
-            Err(other) => Err(refused(other.to_string())),
+            Err(Error::File { source, .. }) => Err(Failure::bad_input(source.to_string())),
+            Err(other) => Err(Failure::bad_input(other.to_string())),
         }
     }
 
@@ -57,11 +57,11 @@ impl Source {
     pub(crate) fn json(&self) -> Result<&RawValue> {
         let body = self.body();
         if body.trim().is_empty() {
-            return Err(refused("it is empty"));
+            return Err(Failure::bad_input("it is empty"));
         }
         serde_json::from_str(body).map_err(|error| {
             let line = self.line_of(body) + error.line().saturating_sub(1);
-            refused(format!("line {line}: it is not valid JSON ({})", without_position(&error)))
+            Failure::bad_input(format!("line {line}: it is not valid JSON ({})", without_position(&error)))
         })
     }
 
@@ -79,7 +79,7 @@ impl Source {
 
     /// A failure that refuses the whole file, and names the line on which the slice `at` of its text starts.
     pub(crate) fn broken(&self, at: &str, why: impl Display) -> Failure {
-        refused(format!("line {}: {why}", self.line_of(at)))
+        Failure::bad_input(format!("line {}: {why}", self.line_of(at)))
     }
 
     pub(crate) fn starts_as_json(&self) -> bool {
@@ -186,11 +186,6 @@ impl<'de> Deserialize<'de> for Count {
 pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let crashed = || Failure::new(FailureKind::Internal, "the work crashed; the owner's log says where");
+    let crashed = || Failure::internal("the work crashed; the owner's log says where");
     tasks::blocking(work).await.ok_or_else(crashed)?
-}
-
-/// The failure of a file that cannot be used.
-pub(crate) fn refused(cause: impl Into<String>) -> Failure {
-    Failure::new(FailureKind::BadArgument, cause)
 }

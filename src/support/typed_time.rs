@@ -6,7 +6,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use chrono::{Datelike, NaiveDate, NaiveTime, TimeDelta, Weekday};
-use moltkeeper_actors::{Failure, FailureKind, Result};
+use moltkeeper_actors::{Failure, Result};
 use moltkeeper_platforms::{Time, Zone, later};
 use serde::{Deserialize, Serialize};
 
@@ -118,7 +118,7 @@ impl TypedTime {
                 let cause = format!(
                     "the time zone is {zone}, which has {local} and not {name}. Leave {name} out, or give an offset such as +02:00"
                 );
-                Failure::new(FailureKind::BadArgument, cause)
+                Failure::bad_input(cause)
             }),
         }
     }

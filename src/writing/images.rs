@@ -5,7 +5,7 @@ use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use moltkeeper_actors::{Failure, FailureKind, ImageFiles, PlatformHandle, Result, tasks};
+use moltkeeper_actors::{Failure, ImageFiles, PlatformHandle, Result, tasks};
 use moltkeeper_images::Picture;
 use moltkeeper_platforms::{Error, Image, ImageLimits, Untrusted};
 use rustix::fs::{Mode, OFlags};
@@ -46,7 +46,7 @@ pub(crate) async fn prepare(
     let limits = spec.images.ok_or_else(|| Failure::of(platform.id(), &Error::unsupported("images")))?;
     let folder = platform.app().settings.image_folder().ok_or_else(|| {
         let cause = "the operator has named no folder for images (`folder` under [images] in config.toml). Nothing was sent";
-        Failure::new(FailureKind::NotAllowed, cause)
+        Failure::not_allowed(cause)
     })?;
     if wanted.len() > limits.count {
         return Err(Failure::bad_argument(

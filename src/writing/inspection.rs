@@ -2,7 +2,7 @@
 //! and what a take-down would delete.
 
 use moltkeeper_actors::journal::{self, EntryId};
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Result};
+use moltkeeper_actors::{Ctx, Failure, Result};
 use moltkeeper_platforms::Ref;
 
 use super::drafts::{Draft, DraftGroup};
@@ -23,13 +23,13 @@ pub(crate) async fn draft(ctx: &Ctx, id: EntryId) -> Result<DraftGroup> {
         entries.into_iter().map(|entry| Draft::of(tx, &platforms, entry)).collect()
     });
     let group = DraftGroup::all(drafts.await?).pop();
-    group.ok_or_else(|| Failure::new(FailureKind::NotFound, format!("the outbox has no entry {id}")))
+    group.ok_or_else(|| Failure::not_found(format!("the outbox has no entry {id}")))
 }
 
 /// The media type and the bytes of a picture of the waiting write `id`, as it will be sent.
 pub(crate) async fn image(ctx: &Ctx, id: EntryId, digest: &str) -> Result<(String, Vec<u8>)> {
     let entry = outbox::find(&ctx.state, id).await?;
-    let gone = || Failure::new(FailureKind::NotFound, format!("entry {id} has no such image"));
+    let gone = || Failure::not_found(format!("entry {id} has no such image"));
     let image = entry.action.extras().images.iter().find(|image| image.digest == digest).ok_or_else(gone)?;
     Ok((image.media_type.clone(), ctx.images.load(image).await.map_err(|_| gone())?))
 }

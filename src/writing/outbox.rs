@@ -3,7 +3,7 @@
 use moltkeeper_actors::delivery::{self, Pass, WriteReport};
 use moltkeeper_actors::journal::{self, Entry, EntryId};
 use moltkeeper_actors::tasks::join_all;
-use moltkeeper_actors::{Failure, FailureKind, PlatformHandle, Result, State};
+use moltkeeper_actors::{Failure, PlatformHandle, Result, State};
 
 /// The open entries of `platforms`, oldest first.
 pub(crate) async fn waiting(state: &State, platforms: &[PlatformHandle]) -> Result<Vec<Entry>> {
@@ -36,10 +36,7 @@ pub(super) async fn with_copies(
         entries.retain(|entry| platforms.iter().any(|platform| *platform.id() == entry.platform));
     }
     if entries.is_empty() {
-        return Err(Failure::new(
-            FailureKind::NotFound,
-            format!("no copy of entry {id} waits for that platform"),
-        ));
+        return Err(Failure::not_found(format!("no copy of entry {id} waits for that platform")));
     }
     Ok(entries)
 }

@@ -2,7 +2,7 @@
 
 use moltkeeper_actors::journal::Stage;
 use moltkeeper_actors::records::pause::{self, Pause};
-use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Result, delivery};
+use moltkeeper_actors::{Answer, Ctx, Failure, Result, delivery};
 use moltkeeper_platforms::{PlatformId, Untrusted};
 use serde::Serialize;
 
@@ -91,7 +91,7 @@ pub(crate) async fn resume(ctx: &Ctx, view: &View, platform: Option<String>) -> 
         match (&on, pauses.all.take()) {
             (Some(id), Some(_)) => {
                 let cause = format!("all writing is paused, so {id} cannot be resumed alone; `moltkeeper resume` ends that pause");
-                return Err(Failure::new(FailureKind::NotAllowed, cause));
+                return Err(Failure::not_allowed(cause));
             }
             (Some(id), None) => drop(pauses.platforms.remove(id)),
             (None, Some(_)) => pauses.platforms.values_mut().for_each(|pause| pause.is_kept = true),

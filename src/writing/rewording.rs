@@ -181,7 +181,7 @@ async fn reworded(
         Action::Describe { .. } if new_title.is_none() => Action::describe(body),
         _ => {
             let cause = format!("entry {} has no such field to edit", entry.id);
-            return Err(Failure::new(FailureKind::BadArgument, cause));
+            return Err(Failure::bad_input(cause));
         }
     };
     let mut extras = entry.action.extras().clone();

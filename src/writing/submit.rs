@@ -85,7 +85,7 @@ async fn submit_round(writes: Vec<Listed>, outcomes: &mut BTreeMap<usize, Result
     let (started, mut lists, mut undecided) = (Instant::now(), BTreeMap::new(), Vec::new());
     for Listed { place, platform, write } in writes {
         let screened = if platform.time_left() < LEAST_TIME {
-            Err(Failure::new(FailureKind::Limit, "the call had no time to check this one; send it again"))
+            Err(Failure::limit("the call had no time to check this one; send it again"))
         } else {
             screen(&platform.within(CHECK_TIME.saturating_sub(started.elapsed())), write.clone()).await
         };

@@ -78,7 +78,7 @@ async fn own_words(platform: &PlatformHandle, action: &Action) -> Result<Option<
                 "that item is by {author}, not by the agent, so nothing was sent. For a comment of the \
                  agent's under it, give the ref that `moltkeeper said` shows"
             );
-            return Err(Failure::new(FailureKind::NotAllowed, cause));
+            return Err(Failure::not_allowed(cause));
         }
     }
     let target = match found {

@@ -77,7 +77,7 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, arguments: Arguments) -> Result<
             "the copies of {item} have changed since you saw them, so nothing was deleted{}",
             about_copies(&item, &before, &[])
         );
-        return Err(Failure::new(FailureKind::NotAllowed, cause));
+        return Err(Failure::not_allowed(cause));
     }
     let copies = before.standing.iter().filter(|copy| copy.can_be_deleted && (everywhere || copy.is_pending));
     let items = Vec::from_iter([&item].into_iter().chain(copies.map(|copy| &copy.r#ref)).cloned());

@@ -13,7 +13,6 @@ mod tool;
 pub use arguments::typed_arguments;
 pub use leaving::{check_leaving, readable};
 pub use offer::OfferedTool;
-pub(crate) use reply::not_data;
 pub use reply::{Answer, Form, MAX_RESULT_CHARS, Reply, to_data};
 pub use schema::schema_of;
 pub use tool::{Catalogue, Effect, Hints, NoArguments, Tool};

@@ -69,9 +69,5 @@ impl Answer {
 
 /// `value` as the data of an [`Answer`].
 pub fn to_data(value: &impl Serialize) -> Result<Value> {
-    serde_json::to_value(value).map_err(not_data)
-}
-
-pub(crate) fn not_data(error: serde_json::Error) -> Failure {
-    Failure::new(FailureKind::Internal, error.to_string())
+    serde_json::to_value(value).map_err(Failure::internal)
 }

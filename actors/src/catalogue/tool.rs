@@ -231,7 +231,7 @@ impl Tool {
             Effect::Publishes if !scope.engages() => "only a session of type E writes to platforms".into(),
             _ => return Ok(()),
         };
-        Err(Failure::new(FailureKind::NotAllowed, format!("{} is not available: {why}", self.name)))
+        Err(Failure::not_allowed(format!("{} is not available: {why}", self.name)))
     }
 }
 

@@ -11,7 +11,7 @@ use crate::journal::withdrawal::{self, WordsOf};
 use crate::journal::{
     Abandonment, Entry, EntryId, Event, Reached, Stage, Veto, VetoKind, ledger, with_waiting_copies,
 };
-use crate::{Failure, FailureKind, PlatformHandle, Result, State, Tx};
+use crate::{Failure, PlatformHandle, Result, State, Tx};
 
 /// A digest of everything that a write would send.
 pub fn fingerprint(action: &Action) -> String {
@@ -87,7 +87,7 @@ impl Decision {
         };
         let cause =
             format!("entry {} {change} after you saw it, so it was not {verb}. Read it again", self.id);
-        Err(Failure::new(FailureKind::NotAllowed, cause))
+        Err(Failure::not_allowed(cause))
     }
 }
 
@@ -214,7 +214,7 @@ pub async fn acknowledge(state: &State, id: EntryId) -> Result<Entry> {
             (entry, _) => {
                 let cause =
                     format!("entry {id} is {}, so there is nothing to acknowledge", entry.stage.label());
-                Err(Failure::new(FailureKind::NotAllowed, cause))
+                Err(Failure::not_allowed(cause))
             }
         }
     });

@@ -524,7 +524,7 @@ impl Attempt {
             self.platform.id(),
             cause.cause
         );
-        Failure::new(FailureKind::Storage, cause)
+        Failure::storage(cause)
     }
 
     fn outgoing(&self) -> Outgoing {

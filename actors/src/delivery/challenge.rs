@@ -7,7 +7,7 @@ use super::{WriteReport, listen, waiting};
 use crate::handles::sender::Task;
 use crate::journal::{Entry, Stage};
 use crate::records::account::ACCOUNT_STATUS;
-use crate::{Failure, FailureKind, PlatformHandle, Platforms, Result, State};
+use crate::{Failure, PlatformHandle, Platforms, Result, State};
 
 const NONE_OPEN: &str = "no challenge is open: that one was already answered or has expired, as the outbox shows. Nothing was sent";
 
@@ -15,7 +15,7 @@ const NONE_OPEN: &str = "no challenge is open: that one was already answered or 
 pub async fn verify(platform: &PlatformHandle, code: &str, answer: f64) -> Result<WriteReport> {
     if !platform.call().may_send() {
         let cause = format!("the mode is {}, so no answer was sent", platform.call().mode());
-        return Err(Failure::new(FailureKind::NotAllowed, cause));
+        return Err(Failure::not_allowed(cause));
     }
     let (entry, code) = challenged(platform, code.trim()).await?;
     listen(platform, entry, Task::Answer { code, answer }).await
@@ -26,7 +26,7 @@ pub async fn verify(platform: &PlatformHandle, code: &str, answer: f64) -> Resul
 pub async fn challenger(platforms: &Platforms, code: &str) -> Result<PlatformHandle> {
     let open = open_challenges(platforms.state()).await?;
     let challenges = open.iter().map(|(open_code, entry)| (open_code.raw() == code.trim(), &entry.platform));
-    let (_, platform) = challenges.max().ok_or_else(|| Failure::new(FailureKind::NotFound, NONE_OPEN))?;
+    let (_, platform) = challenges.max().ok_or_else(|| Failure::not_found(NONE_OPEN))?;
     platforms.get(platform.as_str())
 }
 
@@ -48,7 +48,7 @@ async fn challenged(platform: &PlatformHandle, code: &str) -> Result<(Entry, Nam
         }
         None => NONE_OPEN.into(),
     };
-    Err(Failure::new(FailureKind::NotFound, cause))
+    Err(Failure::not_found(cause))
 }
 
 /// For the operator only: allows one write although failed challenges have stopped all writes. Returns

@@ -59,7 +59,7 @@ impl Cards {
 async fn make(platform: &PlatformHandle, link: &str) -> Result<Option<LinkCard>> {
     let time = platform.time_left().saturating_sub(TIME_KEPT).min(CARD_TIME);
     if time.is_zero() {
-        return Err(Failure::new(FailureKind::Limit, "this call had no time left to fetch its page"));
+        return Err(Failure::limit("this call had no time left to fetch its page"));
     }
     let platform = platform.within(time);
     for feature in platform.features().iter() {

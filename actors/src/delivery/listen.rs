@@ -7,7 +7,7 @@ use crate::handles::Origin;
 use crate::handles::sender::{Listener, SenderMessage, Task, Trigger};
 use crate::journal::ledger::{self, UNREPORTED};
 use crate::journal::{Entry, Stage};
-use crate::{Durability, Failure, FailureKind, PlatformHandle, Result};
+use crate::{Durability, Failure, PlatformHandle, Result};
 
 /// A call stops listening this long before its deadline, to have time to report.
 const TIME_TO_REPORT: Duration = Duration::from_secs(2);
@@ -59,7 +59,7 @@ async fn ask_sender(platform: &PlatformHandle, entry: Entry, task: Task) -> Resu
     }
     let entry = platform.state().read(move |tx| ledger::get(tx, id)).await?;
     let crashed = format!("{}'s sender crashed and is being restarted", platform.id());
-    let failure = entry.stage.is_open().then(|| Failure::new(FailureKind::Internal, crashed));
+    let failure = entry.stage.is_open().then(|| Failure::internal(crashed));
     Ok(WriteReport { failure, ..unchanged(entry) })
 }
 

@@ -163,7 +163,7 @@ pub async fn discard(platforms: &Platforms, ids: Vec<EntryId>) -> Result<Vec<Ent
         let discard = |id| {
             if ledger::get(tx, id)?.is_takedown() {
                 let cause = format!("entry {id} is the operator's take-down, and cannot be dropped");
-                return Err(Failure::new(FailureKind::NotAllowed, cause));
+                return Err(Failure::not_allowed(cause));
             }
             let entry = change(tx, id, Event::Abandon(Abandonment::Dropped), "dropped")?;
             tx.remove(&UNREPORTED, &id);
@@ -257,9 +257,7 @@ pub async fn find(platforms: &Platforms, id: EntryId) -> Result<(Entry, Platform
 
 fn refuse_in_dry_run(platforms: &Platforms) -> Result<()> {
     match platforms.call.mode() {
-        Mode::DryRun => {
-            Err(Failure::new(FailureKind::NotAllowed, "the mode is dry-run, so the outbox was not changed"))
-        }
+        Mode::DryRun => Err(Failure::not_allowed("the mode is dry-run, so the outbox was not changed")),
         _ => Ok(()),
     }
 }
@@ -267,9 +265,8 @@ fn refuse_in_dry_run(platforms: &Platforms) -> Result<()> {
 pub(super) fn change(tx: &mut Tx, id: EntryId, event: Event, verb: &str) -> Result<Entry> {
     match ledger::record(tx, id, event)? {
         (entry, true) => Ok(entry),
-        (entry, false) => Err(Failure::new(
-            FailureKind::NotAllowed,
-            format!("entry {id} is {} and cannot be {verb}", entry.stage.label()),
-        )),
+        (entry, false) => {
+            Err(Failure::not_allowed(format!("entry {id} is {} and cannot be {verb}", entry.stage.label())))
+        }
     }
 }

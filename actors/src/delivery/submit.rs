@@ -86,7 +86,7 @@ impl From<WriteReport> for Submitted {
 /// Fails unless this call may write to `platform`, or make a dry run of it.
 pub fn require_writing(platform: &PlatformHandle) -> Result<()> {
     if !platform.call().may_send() && platform.call().mode() != Mode::DryRun {
-        return Err(Failure::new(FailureKind::NotAllowed, "this mode or session type writes nothing"));
+        return Err(Failure::not_allowed("this mode or session type writes nothing"));
     }
     platform.require_credentials()
 }

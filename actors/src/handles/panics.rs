@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Failure, FailureKind};
+use crate::Failure;
 
 /// Called after each panic that moltkeeper has contained, with the name of the part that panicked.
 pub type PanicHook = Arc<dyn Fn(&str) + Send + Sync>;
@@ -17,6 +17,6 @@ impl Panics {
         if let Some(hook) = &self.0 {
             hook(part);
         }
-        Failure::new(FailureKind::Internal, format!("{part} panicked; the owner's log has the details"))
+        Failure::internal(format!("{part} panicked; the owner's log has the details"))
     }
 }

@@ -12,7 +12,7 @@ use tokio::sync::{Mutex, oneshot, watch};
 use super::{Features, Panics};
 use crate::store::{Durability, Store, StoreCopy, Tx};
 use crate::tasks::{AnyValue, hidden, revealed};
-use crate::{Failure, FailureKind, Result};
+use crate::{Failure, Result};
 
 /// One batch, which is given the store or the reason why it cannot be opened. An error means that
 /// storing failed, after which the store has to be opened again.
@@ -175,8 +175,5 @@ fn log_failure(outcome: Result<AnyValue>) {
 }
 
 fn no_answer() -> Failure {
-    Failure::new(
-        FailureKind::Storage,
-        "the store has stopped, as the owner's log explains; the next call starts afresh",
-    )
+    Failure::storage("the store has stopped, as the owner's log explains; the next call starts afresh")
 }

@@ -11,7 +11,7 @@ use super::{CallInfo, Origin, PlatformAddress};
 use crate::journal::change::{Change, announce};
 use crate::records::sessions::{self, ApiUse};
 use crate::rules::breaker::{Observer, Refusal};
-use crate::{Durability, Failure, FailureKind, Observation, Result, State};
+use crate::{Durability, Failure, Observation, Result, State};
 
 #[derive(Default)]
 pub(super) struct Tally {
@@ -63,7 +63,7 @@ impl PlatformUsage {
             let id = &self.address.id;
             tally.slot = Some(self.address.slots.clone().try_acquire_owned().map_err(|_| {
                 let cause = format!("too many calls are waiting for {id}; call again when they have ended");
-                Failure::new(FailureKind::Limit, cause)
+                Failure::limit(cause)
             })?);
         }
         Ok(())

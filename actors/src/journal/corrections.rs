@@ -6,7 +6,7 @@
 use moltkeeper_platforms::{Action, Locator, PlatformId, Ref};
 
 use super::{Entry, Event, ledger, outcome};
-use crate::{Failure, FailureKind, Result, Tx};
+use crate::{Failure, Result, Tx};
 
 /// How far the deletion of an item of ours has come.
 pub(super) enum Fate {
@@ -42,7 +42,7 @@ pub(crate) fn objection(tx: &Tx, entry: &Entry) -> Result<Option<Failure>> {
         if matches!(fate(tx, &entry.platform, item)?, Fate::Stands) {
             let item = Ref::new(&entry.platform, item);
             let cause = format!("it was to replace {item}, which was not deleted after all");
-            return Ok(Some(Failure::new(FailureKind::Conduct, cause)));
+            return Ok(Some(Failure::conduct(cause)));
         }
     }
     Ok(None)

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::records::told::{self, Told};
 use crate::rules::policy::DAY;
-use crate::{Durability, Failure, FailureKind, Result, Table, Tx, WriteRules};
+use crate::{Durability, Failure, Result, Table, Tx, WriteRules};
 
 /// The counter that numbers entries.
 pub(super) const COUNTER: &str = "journal";
@@ -53,8 +53,7 @@ fn subject(platform: &PlatformId, action: &Action) -> Result<String> {
 
 /// The entry `id`. Fails if it is no longer kept.
 pub fn get(tx: &Tx, id: EntryId) -> Result<Entry> {
-    tx.get(&JOURNAL, &id)?
-        .ok_or_else(|| Failure::new(FailureKind::NotFound, format!("the outbox has no entry {id}")))
+    tx.get(&JOURNAL, &id)?.ok_or_else(|| Failure::not_found(format!("the outbox has no entry {id}")))
 }
 
 /// The entry `id`, while it is kept.

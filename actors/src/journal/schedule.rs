@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::{Entry, HoldReason, Stage};
 use crate::rules::policy::HOUR;
 use crate::rules::timeline::moved;
-use crate::{Failure, FailureKind, Result, Timeline};
+use crate::{Failure, Result, Timeline};
 
 /// How long after its time a scheduled post may still leave without the operator's consent.
 pub const GRACE: Duration = HOUR;
@@ -95,5 +95,5 @@ pub(crate) fn require_room(open: &[Entry]) -> Result<()> {
         return Ok(());
     }
     let cause = format!("{MAX_SCHEDULED} posts are scheduled, which is the most; drop one first");
-    Err(Failure::new(FailureKind::Limit, cause))
+    Err(Failure::limit(cause))
 }

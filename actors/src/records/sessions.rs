@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{clock, pulse};
 use crate::rules::policy::{DAY, MINUTE};
-use crate::{CallLimits, Durability, Failure, FailureKind, Mode, Result, Table, Tx};
+use crate::{CallLimits, Durability, Failure, Mode, Result, Table, Tx};
 
 /// The latest sessions, by number.
 pub(crate) const SESSIONS: Table<u64, Session> = Table::incidental("session");
@@ -103,7 +103,7 @@ impl Run {
             ),
         };
         let refusal = format!("this moltkeeper {why}, so nothing was done");
-        found.ok_or_else(|| Failure::new(FailureKind::NotAllowed, refusal))
+        found.ok_or_else(|| Failure::not_allowed(refusal))
     }
 }
 

@@ -23,7 +23,7 @@ pub fn audience_of(spec: &Spec, action: &Action, original: Option<Audience>) -> 
             let cause = format!(
                 "that item's audience is {widest}, so a reply to it cannot be {asked}. Nothing was sent; leave out `audience`"
             );
-            Err(Failure::new(FailureKind::Conduct, cause))
+            Err(Failure::conduct(cause))
         }
         (_, Some(asked)) => Ok(asked),
         (Action::Edit { .. }, None) => Ok(widest),

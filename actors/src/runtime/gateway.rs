@@ -22,7 +22,7 @@ use crate::catalogue::{Answer, exit};
 use crate::handles::{Origin, Shared};
 use crate::records::sessions::{self, SessionHolder};
 use crate::records::told::Recipient;
-use crate::{Caller, Catalogue, Ctx, Failure, FailureKind, Form, JsonObject, Reply, Result, Tool};
+use crate::{Caller, Catalogue, Ctx, Failure, Form, JsonObject, Reply, Result, Tool};
 
 /// A call is answered after this long at the latest. It is under 45 s so that a process that forwards calls
 /// to this one still has time to report a timeout itself if this one is frozen.
@@ -126,7 +126,7 @@ async fn run(shared: &Arc<Shared>, tool: &Tool, call: ToolCall) -> Result<Answer
 fn too_many_calls(limit: u64) -> Failure {
     let cause =
         format!("this session has made its {limit} calls. Answer any open challenge, then call session_end");
-    Failure::new(FailureKind::Limit, cause)
+    Failure::limit(cause)
 }
 
 /// Runs a tool and answers its caller. If it overruns, the caller is told in time and the tool still
@@ -142,7 +142,7 @@ async fn answer(
     let overran = in_time.is_none();
     let outcome = in_time.unwrap_or_else(|| {
         let cause = "the call took too long. If it was a write, the outbox shows what became of it";
-        Err(Failure::new(FailureKind::Limit, cause))
+        Err(Failure::limit(cause))
     });
     let answer = exit::within_size_limit(reply_for(&shared, outcome).await);
     let outcome = answer.failure.as_ref().map_or("ok", |failure| failure.kind.label());

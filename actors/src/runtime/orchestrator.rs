@@ -20,7 +20,7 @@ use super::gateway::{Gateway, GatewayMessage, ToolCall, Work, contain_panic, rep
 use super::scheduler::Tick;
 use super::state::{StateActor, StoreState};
 use super::supervisor::{Child, Order, Role, Supervisor, Tree};
-use crate::catalogue::{Answer, exit, not_data, to_data};
+use crate::catalogue::{Answer, exit, to_data};
 use crate::handles::platform::{CALLS_PER_PLATFORM, Message, PlatformClient};
 use crate::handles::{Origin, Panics, PlatformAddress, Shared};
 use crate::journal::change::{Change, announce};
@@ -28,8 +28,8 @@ use crate::journal::{self, ledger};
 use crate::records::sessions::{self, Ending, SessionHolder};
 use crate::tasks::{self, AnyValue, hidden, revealed};
 use crate::{
-    BackgroundJob, Caller, Catalogue, Ctx, Failure, FailureKind, Features, Form, ImageFiles, JsonObject,
-    PanicHook, PlatformSetup, Policy, Reply, Result, Scope, State, StoreFolder, Vault, delivery,
+    BackgroundJob, Caller, Catalogue, Ctx, Failure, Features, Form, ImageFiles, JsonObject, PanicHook,
+    PlatformSetup, Policy, Reply, Result, Scope, State, StoreFolder, Vault, delivery,
 };
 
 /// Calls that may be in flight besides those that wait for a platform.
@@ -111,7 +111,7 @@ impl Drop for StopOnDrop {
 }
 
 fn not_started(error: impl std::fmt::Display) -> Failure {
-    Failure::new(FailureKind::Internal, format!("the actors did not start: {error}"))
+    Failure::internal(format!("the actors did not start: {error}"))
 }
 
 impl Orchestrator {
@@ -229,7 +229,7 @@ impl Orchestrator {
         F: Future<Output = Result<T>> + Send + 'static,
     {
         let data = self.redacted(scope, Box::new(|ctx| Box::pin(async { to_data(&work(ctx).await?) })));
-        serde_json::from_value(data.await?).map_err(not_data)
+        serde_json::from_value(data.await?).map_err(Failure::internal)
     }
 
     fn redacted(&self, scope: Scope, work: Operation<Value>) -> BoxFuture<'_, Result<Value>> {
@@ -321,9 +321,8 @@ impl Orchestrator {
             return Err(Failure::stopped());
         }
         let slot = self.0.slots.clone().try_acquire_owned();
-        let slot = slot.map_err(|_| {
-            Failure::new(FailureKind::Limit, "too many calls are in flight; call again when they have ended")
-        })?;
+        let slot = slot
+            .map_err(|_| Failure::limit("too many calls are in flight; call again when they have ended"))?;
         self.0.gateway.cast((work, slot)).map_err(|_| Failure::stopped())
     }
 }

@@ -282,7 +282,7 @@ impl PlatformState {
                 "the operator has marked {} defunct ({}), and only the operator can change that",
                 self.address.id, mark.reason
             );
-            return Err(Failure::new(FailureKind::NotAllowed, cause));
+            return Err(Failure::not_allowed(cause));
         }
         match change {
             CircuitChange::Reset => self.breaker.reset(),

@@ -82,7 +82,7 @@ fn parse_pairs(tool: Option<&Tool>, pairs: &[String]) -> Result<JsonObject, Fail
         };
         let usage = tool.map(|tool| format!(". Usage: {}", Usage::of(tool.whole()))).unwrap_or_default();
         let cause = format!("argument {} {problem}{usage}", at + 1);
-        return Err(Failure::new(FailureKind::BadArgument, cause));
+        return Err(Failure::bad_input(cause));
     }
     Ok(arguments)
 }

@@ -4,7 +4,7 @@
 //! leaves those cooldowns free for whoever tries the sandbox next.
 
 use moltkeeper_actors::records::sessions::SessionHolder;
-use moltkeeper_actors::{Caller, Client, Failure, FailureKind, Form, Mode, Orchestrator, Result, Scope};
+use moltkeeper_actors::{Caller, Client, Failure, Form, Mode, Orchestrator, Result, Scope};
 use moltkeeper_platforms::{Bluesky, Chatr, Moltbook, Ref};
 use moltkeeper_sandbox::{Fault, Sandbox, Service, When, solve};
 use serde_json::Value;
@@ -129,7 +129,7 @@ impl Script {
         let (waiting, _) = self.system.operate(self.scope.clone(), read).await?;
         match waiting.iter().rfind(|(on, _)| on.as_str() == platform) {
             Some((on, item)) => Ok(Ref::new(on, &item.locator).to_string()),
-            None => Err(Failure::new(FailureKind::NotFound, format!("nobody is waiting on {platform}"))),
+            None => Err(Failure::not_found(format!("nobody is waiting on {platform}"))),
         }
     }
 }

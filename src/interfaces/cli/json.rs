@@ -41,7 +41,7 @@ pub(super) fn print_error(error: &Error) -> ExitCode {
 /// Reports a command line that could not be parsed, without repeating any of it.
 pub(super) fn print_usage_error(usage: &clap::Error) -> ExitCode {
     let cause = format!("{}; see `moltkeeper call --help`", usage.kind());
-    print(&Reply::failed(Failure::new(FailureKind::BadArgument, cause)));
+    print(&Reply::failed(Failure::bad_input(cause)));
     ExitCode::from(USAGE)
 }
 

@@ -152,7 +152,7 @@ impl Cli {
         let env = if command.may_outlive_a_run() { own } else { own.bound_by_run()? };
         if command.needs_the_operator() && env.run()?.is_some() {
             let cause = "this command is the operator's, and cannot be given from inside a `session run`";
-            return Ok(print(&Reply::failed(Failure::new(FailureKind::NotAllowed, cause))));
+            return Ok(print(&Reply::failed(Failure::not_allowed(cause))));
         }
         let settings = || Settings::of(&env);
         let reply = match command {

@@ -19,7 +19,7 @@ use super::sender::SenderMessage;
 use super::usage::PlatformUsage;
 use super::{CallInfo, Features, Origin, Platforms, Shared, State, Vault};
 use crate::records::account::AccountKey;
-use crate::{Failure, FailureKind, Policy, Result};
+use crate::{Failure, Policy, Result};
 pub(crate) use client::PlatformClient;
 pub use client::{ClientFactory, PlatformSetup};
 pub(crate) use messages::{Admission, Gate, JobKind, Message, Permit, Reservation};
@@ -243,6 +243,6 @@ impl PlatformHandle {
 
     fn crashed(&self) -> Failure {
         let cause = format!("{}'s client crashed and is being restarted; call again", self.id());
-        Failure::new(FailureKind::Internal, cause)
+        Failure::internal(cause)
     }
 }

@@ -11,7 +11,7 @@ use axum::http::{StatusCode, Uri};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
 use futures::future::BoxFuture;
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Mode, Result, to_data};
+use moltkeeper_actors::{Ctx, Failure, Mode, Result, to_data};
 use moltkeeper_platforms::{Time, Zone};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -109,13 +109,13 @@ impl PageRequest {
     /// The parameters after the `?` of the address.
     pub(super) fn query<T: DeserializeOwned>(&self) -> Result<T> {
         let query = Query::try_from_uri(&self.head.uri);
-        Ok(query.map_err(|_| Failure::new(FailureKind::BadArgument, NO_SUCH_PAGE))?.0)
+        Ok(query.map_err(|_| Failure::bad_input(NO_SUCH_PAGE))?.0)
     }
 
     /// The parts of the path that its route has in braces.
     pub(super) async fn path<T: DeserializeOwned + Send>(&mut self) -> Result<T> {
         let path = Path::from_request_parts(&mut self.head, &()).await;
-        Ok(path.map_err(|_| Failure::new(FailureKind::BadArgument, NO_SUCH_PAGE))?.0)
+        Ok(path.map_err(|_| Failure::bad_input(NO_SUCH_PAGE))?.0)
     }
 
     pub(super) fn now(&self) -> Time {

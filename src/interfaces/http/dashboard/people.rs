@@ -1,7 +1,7 @@
 //! Who is blocked or muted, and what a person's page says of them above their texts.
 
 use askama::Template;
-use moltkeeper_actors::{Failure, FailureKind, Result};
+use moltkeeper_actors::{Failure, Result};
 use moltkeeper_platforms::{Name, PlatformId};
 use serde::{Deserialize, Serialize};
 
@@ -104,7 +104,7 @@ pub(super) async fn named(request: &PageRequest) -> Result<(PlatformId, Name, Op
     let Choice { platform, name, id, .. } = request.query()?;
     let platform: PlatformId = match platform.trim().to_lowercase().parse() {
         Ok(platform) if !name.trim().is_empty() => platform,
-        _ => return Err(Failure::new(FailureKind::BadArgument, "that address names nobody")),
+        _ => return Err(Failure::bad_input("that address names nobody")),
     };
     let typed = Name::new(name.trim()).with_account(id.parse().ok());
     let (name, known) = acquaintance::look_up(&request.ctx.state, platform.clone(), typed).await?;

@@ -2,7 +2,7 @@
 
 use askama::Template;
 use chrono::NaiveDate;
-use moltkeeper_actors::{Failure, FailureKind, Result};
+use moltkeeper_actors::{Failure, Result};
 use moltkeeper_platforms::{Name, Zone};
 use serde::{Deserialize, Serialize};
 
@@ -141,8 +141,7 @@ impl Choice {
             query: given(&self.q),
             person: given(&self.name).map(|name| Name::new(name).with_account(self.id.parse().ok())),
             person_may_be_partial: side != Side::Both && self.id.is_empty(),
-            platform: platform
-                .map_err(|_| Failure::new(FailureKind::BadArgument, "there is no such platform"))?,
+            platform: platform.map_err(|_| Failure::bad_input("there is no such platform"))?,
             since: first.map(|day| zone.start_of(day)),
             before: last.or(first).and_then(|day| day.succ_opt()).map(|day| zone.start_of(day)),
             session: None,
