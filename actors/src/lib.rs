@@ -38,4 +38,4 @@ pub use rules::policy::{
 pub use rules::timeline::{Timeline, is_ahead};
 pub use rules::{chain, checks};
 pub use runtime::{Client, Orchestrator, Setup};
-pub use store::{Durability, FORMAT, Key, KeyStart, Row, StoreFolder, Table, Tx};
+pub use store::{Durability, FORMAT, Key, KeyStart, Row, StoreFolder, SyncMutex, Table, Tx};

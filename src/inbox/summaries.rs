@@ -6,11 +6,11 @@
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use moltkeeper_actors::records::own_account::OwnAccount;
-use moltkeeper_actors::{Result, Tx};
+use moltkeeper_actors::{Result, SyncMutex, Tx};
 use moltkeeper_platforms::{Directness, ItemId, PlatformId, Ref, Time};
 
 use super::item::{Assessment, Canned, InboxItem};
@@ -139,12 +139,12 @@ pub(super) fn whole_items<'a>(
 
 /// The way to the summaries. Its clones share them.
 #[derive(Clone, Default)]
-pub(super) struct SharedSummaries(Arc<Mutex<(Blocklist, Option<Summaries>)>>);
+pub(super) struct SharedSummaries(Arc<SyncMutex<(Blocklist, Option<Summaries>)>>);
 
 impl SharedSummaries {
     /// Gives `read` the summaries of the items that `tx` has.
     pub(super) fn read<T>(&self, tx: &Tx, read: impl FnOnce(&Summaries) -> T) -> Result<T> {
-        let (blocklist, kept) = &mut *self.lock();
+        let (blocklist, kept) = &mut *self.0.lock();
         // They are taken out meanwhile, so that a failure cannot leave them half up to date.
         let mut summaries = kept.take().unwrap_or_default();
         summaries.catch_up(tx, blocklist)?;
@@ -153,15 +153,11 @@ impl SharedSummaries {
 
     /// Drops them, because the store has been replaced.
     pub(super) fn clear(&self) {
-        self.lock().1 = None;
+        self.0.lock().1 = None;
     }
 
     pub(super) fn follow(&self, blocklist: &Blocklist) {
-        *self.lock() = (blocklist.clone(), None);
-    }
-
-    fn lock(&self) -> MutexGuard<'_, (Blocklist, Option<Summaries>)> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        *self.0.lock() = (blocklist.clone(), None);
     }
 }
 

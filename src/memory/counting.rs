@@ -2,14 +2,14 @@
 //! often as it ages. That comes to about 17 counts in its first five weeks, and none after.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::TimeDelta;
 use moltkeeper_actors::journal::{self, Entry, Stage, votes};
 use moltkeeper_actors::records::clock;
 use moltkeeper_actors::tasks::join_all;
-use moltkeeper_actors::{BackgroundJob, Circuit, Ctx, Durability, PlatformHandle, Result, Tx};
+use moltkeeper_actors::{BackgroundJob, Circuit, Ctx, Durability, PlatformHandle, Result, SyncMutex, Tx};
 use moltkeeper_platforms::{Action, Counts, ErrorKind, Item, ItemId, Locator, PlatformId, Shape, Time};
 
 use super::earnings::{Earned, NextCount, Responses};
@@ -50,9 +50,9 @@ pub(crate) fn note_read(platform: &PlatformHandle, post: &Item) {
 /// The job that asks about the posts that are due.
 pub(super) fn job() -> BackgroundJob {
     // A job also runs whenever the store changes, so it has to pace itself.
-    let last_pass = Arc::new(Mutex::new(None::<Time>));
+    let last_pass = Arc::new(SyncMutex::new(None::<Time>));
     BackgroundJob::new("earnings", move |ctx: Ctx| {
-        let (now, mut last) = (ctx.state.now(), last_pass.lock().unwrap_or_else(PoisonError::into_inner));
+        let (now, mut last) = (ctx.state.now(), last_pass.lock());
         let is_due = last.is_none_or(|last| (now - last).abs() >= BETWEEN_PASSES);
         if is_due {
             *last = Some(now);

@@ -1,12 +1,12 @@
 //! A front's connection to its owner. If that owner goes, the next call finds or starts another.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use moltkeeper_actors::records::sessions::SessionHolder;
-use moltkeeper_actors::{Catalogue, Form, JsonObject, OfferedTool, Reply, tasks};
+use moltkeeper_actors::{Catalogue, Form, JsonObject, OfferedTool, Reply, SyncMutex, tasks};
 use tokio::sync::{Mutex, mpsc};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
@@ -24,7 +24,7 @@ const ANSWER_TIME: Duration = Duration::from_secs(44);
 
 /// The channel that passes the owner's messages to each running task, by task id. `None` once the owner has
 /// gone.
-type Waiting = std::sync::Mutex<Option<HashMap<u64, mpsc::UnboundedSender<FromOwner>>>>;
+type Waiting = SyncMutex<Option<HashMap<u64, mpsc::UnboundedSender<FromOwner>>>>;
 
 struct Connection {
     writer: Writer,
@@ -138,7 +138,7 @@ impl Front {
             }
             let id = self.next_id.fetch_add(1, Ordering::Relaxed);
             let (sender, mut messages) = mpsc::unbounded_channel();
-            lock(&connection.waiting).as_mut().map(move |waiting| waiting.insert(id, sender));
+            connection.waiting.lock().as_mut().map(move |waiting| waiting.insert(id, sender));
             drop(connection.writer.send(&FromFront::Start(id, task)).await);
 
             let (mut started, mut cancelled) = (false, false);
@@ -170,7 +170,7 @@ impl Front {
 
     async fn connected(&self) -> Result<Arc<Connection>, Error> {
         let mut slot = self.connection.lock().await;
-        if let Some(connection) = slot.as_ref().filter(|connection| lock(&connection.waiting).is_some()) {
+        if let Some(connection) = slot.as_ref().filter(|connection| connection.waiting.lock().is_some()) {
             return Ok(connection.clone());
         }
         let (reader, writer) = launch::connect(&self.settings, &self.introduction).await?;
@@ -180,15 +180,9 @@ impl Front {
     }
 }
 
-fn lock(
-    waiting: &Waiting,
-) -> std::sync::MutexGuard<'_, Option<HashMap<u64, mpsc::UnboundedSender<FromOwner>>>> {
-    waiting.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 async fn listen(mut reader: Reader, waiting: Arc<Waiting>) {
     while let Some((id, message)) = reader.next::<(u64, FromOwner)>().await {
-        let mut waiting = lock(&waiting);
+        let mut waiting = waiting.lock();
         let Some(waiting) = waiting.as_mut() else { break };
         let sender = if matches!(message, FromOwner::Done(_)) {
             waiting.remove(&id)
@@ -199,5 +193,5 @@ async fn listen(mut reader: Reader, waiting: Arc<Waiting>) {
             drop(sender.send(message));
         }
     }
-    *lock(&waiting) = None;
+    *waiting.lock() = None;
 }

@@ -3,7 +3,8 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
-use std::sync::{Mutex, PoisonError};
+
+use moltkeeper_actors::SyncMutex;
 
 use crate::Error;
 use crate::support::home::Home;
@@ -25,18 +26,18 @@ pub(super) fn open(home: &Home) -> Result<File, Error> {
 /// lives, and a log that someone has moved or deleted is begun again.
 pub(crate) struct LogWriter(
     /// Locked so that two threads cannot both rename a full log, which would lose it.
-    Mutex<Home>,
+    SyncMutex<Home>,
 );
 
 impl LogWriter {
     pub(crate) fn new(home: Home) -> Self {
-        Self(Mutex::new(home))
+        Self(SyncMutex::new(home))
     }
 }
 
 impl Write for &LogWriter {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        let home = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let home = self.0.lock();
         open(&home).map_err(io::Error::other)?.write(line)
     }
 

@@ -1,10 +1,10 @@
 //! Describes who will read a result. That is all that the wording depends on, besides the result itself.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use moltkeeper_actors::journal::EntryId;
-use moltkeeper_actors::{Answer, CallInfo, Ctx, Durability, Form, Result, Scope, State, to_data};
+use moltkeeper_actors::{Answer, CallInfo, Ctx, Durability, Form, Result, Scope, State, SyncMutex, to_data};
 use moltkeeper_platforms::{Name, Ref, Time, Zone};
 use serde::Serialize;
 use serde_json::Value;
@@ -21,9 +21,9 @@ struct Inner {
     scope: Scope,
     form: Form,
     /// The short refs that the result has printed so far, each with its item.
-    printed: Mutex<HashMap<String, Ref>>,
+    printed: SyncMutex<HashMap<String, Ref>>,
     /// The challenges that have been worded so far, each with its entry and code.
-    challenges: Mutex<Vec<(EntryId, Name)>>,
+    challenges: SyncMutex<Vec<(EntryId, Name)>>,
 }
 
 impl View {
@@ -43,8 +43,8 @@ impl View {
             call: ctx.call.clone(),
             scope,
             form,
-            printed: Mutex::default(),
-            challenges: Mutex::default(),
+            printed: SyncMutex::default(),
+            challenges: SyncMutex::default(),
         }))
     }
 
@@ -71,8 +71,9 @@ impl View {
     /// `item` by its short ref if the caller is lean and no other item has that one, and otherwise by its full ref.
     pub(crate) fn name(&self, item: &Ref) -> String {
         let short = self.is_lean().then(|| short_refs::of(item));
-        let is_its_own =
-            |short: &String| self.printed().entry(short.clone()).or_insert_with(|| item.clone()) == item;
+        let is_its_own = |short: &String| {
+            self.0.printed.lock().entry(short.clone()).or_insert_with(|| item.clone()) == item
+        };
         short.filter(is_its_own).unwrap_or_else(|| item.to_string())
     }
 
@@ -89,7 +90,7 @@ impl View {
 
     /// The `code` of the challenge of `entry`, as a result prints it along with the challenge's text.
     pub(crate) fn challenge_code(&self, entry: EntryId, code: &Name) -> String {
-        self.challenges().push((entry, code.clone()));
+        self.0.challenges.lock().push((entry, code.clone()));
         code.to_string()
     }
 
@@ -104,7 +105,8 @@ impl View {
     pub(super) fn note_challenges(&self, outcome: &Result<Answer>) {
         let Some(caller) = self.0.call.recipient().filter(|_| !self.0.call.is_cancelled()) else { return };
         let text = outcome.as_ref().map_or_else(|failure| &failure.cause, |answer| &answer.text);
-        for (entry, code) in self.challenges().drain(..).filter(|(_, code)| text.contains(&code.to_string()))
+        for (entry, code) in
+            self.0.challenges.lock().drain(..).filter(|(_, code)| text.contains(&code.to_string()))
         {
             self.0.state.note(Durability::Soon, move |tx| challenges::note(tx, entry, &code, caller));
         }
@@ -119,7 +121,7 @@ impl View {
     /// Stores the short refs that `outcome` has printed. One that an earlier result gave to another item, or
     /// that cannot be stored, is replaced by the full ref.
     pub(super) async fn claim_short_refs(&self, mut outcome: Result<Answer>) -> Result<Answer> {
-        let printed = Vec::from_iter(self.printed().drain());
+        let printed = Vec::from_iter(self.0.printed.lock().drain());
         if printed.is_empty() {
             return outcome;
         }
@@ -130,13 +132,5 @@ impl View {
             *text = text.replace(&short, &item.to_string());
         }
         outcome
-    }
-
-    fn challenges(&self) -> MutexGuard<'_, Vec<(EntryId, Name)>> {
-        self.0.challenges.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn printed(&self) -> MutexGuard<'_, HashMap<String, Ref>> {
-        self.0.printed.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

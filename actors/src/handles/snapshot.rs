@@ -75,7 +75,8 @@ impl Snapshot {
         let copy = copy.reopen()?;
         // Catch up on the changes made since the snapshot, a page at a time. The final swap blocks other
         // calls, and this leaves it little more than what changes during the loop.
-        for _ in 0..self.earlier.count() / PAGE_RECORDS {
+        let changed_keys = self.earlier.lock().len();
+        for _ in 0..changed_keys / PAGE_RECORDS {
             copy.apply(
                 self.runtime.block_on(self.state.read(|tx| Ok(tx.store.take_changes(PAGE_RECORDS)?)))?,
             )?;

@@ -1,7 +1,7 @@
 //! What one call did on each platform. However many requests it made, the breaker counts it once.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use moltkeeper_platforms::PlatformId;
 use tokio::sync::OwnedSemaphorePermit;
@@ -11,7 +11,7 @@ use super::{CallInfo, Origin, PlatformAddress};
 use crate::journal::change::{Change, announce};
 use crate::records::sessions::{self, ApiUse};
 use crate::rules::breaker::{Observer, Refusal};
-use crate::{Durability, Failure, Observation, Result, State};
+use crate::{Durability, Failure, Observation, Result, State, SyncMutex};
 
 #[derive(Default)]
 pub(super) struct Tally {
@@ -48,17 +48,13 @@ pub(super) struct PlatformUsage {
     /// Tells this call's requests from others', which a half-open circuit treats differently.
     pub(super) call_id: u64,
     address: Arc<PlatformAddress>,
-    tally: Mutex<Tally>,
+    pub(super) tally: SyncMutex<Tally>,
 }
 
 impl PlatformUsage {
-    pub(super) fn tally(&self) -> MutexGuard<'_, Tally> {
-        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Takes one of the platform's slots, unless this call has one.
     pub(super) fn take_slot(&self) -> Result<()> {
-        let mut tally = self.tally();
+        let mut tally = self.tally.lock();
         if tally.slot.is_none() {
             let id = &self.address.id;
             tally.slot = Some(self.address.slots.clone().try_acquire_owned().map_err(|_| {
@@ -72,31 +68,32 @@ impl PlatformUsage {
 
 /// One call's use of all platforms.
 #[derive(Default)]
-pub(super) struct CallUsage(Mutex<Vec<Arc<PlatformUsage>>>);
+pub(super) struct CallUsage(SyncMutex<Vec<Arc<PlatformUsage>>>);
 
 impl CallUsage {
     pub(super) fn of(&self, address: &Arc<PlatformAddress>) -> Arc<PlatformUsage> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let mut used = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut used = self.0.lock();
         if let Some(usage) = used.iter().find(|usage| usage.address.id == address.id) {
             return usage.clone();
         }
         let call_id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        let usage = Arc::new(PlatformUsage { call_id, address: address.clone(), tally: Mutex::default() });
+        let usage =
+            Arc::new(PlatformUsage { call_id, address: address.clone(), tally: SyncMutex::default() });
         used.push(usage.clone());
         usage
     }
 
     pub(super) fn has_succeeded(&self, platform: &PlatformId) -> bool {
-        let used = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        used.iter().any(|usage| usage.address.id == *platform && usage.tally().succeeded)
+        let used = self.0.lock();
+        used.iter().any(|usage| usage.address.id == *platform && usage.tally.lock().succeeded)
     }
 
     pub(super) fn finish(&self, state: &State, call: &CallInfo, failed: bool) {
-        let used = std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner));
+        let used = std::mem::take(&mut *self.0.lock());
         let mut tallies = Vec::new();
         for usage in used {
-            let tally = Tally { slot: None, ..std::mem::take(&mut *usage.tally()) };
+            let tally = Tally { slot: None, ..std::mem::take(&mut *usage.tally.lock()) };
             if tally.api.requests > 0 || tally.observation().is_some() {
                 let observer =
                     Observer { is_probe: false, in_background: call.origin() == Origin::Background };

@@ -1,13 +1,13 @@
 //! The credentials that we hold: those of the settings, and tokens that clients got while running.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use moltkeeper_platforms::PlatformId;
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::rules::checks::{Finding, Secrets};
-use crate::{Durability, Failure, FailureKind, Result, SecretsPolicy, State, Table};
+use crate::{Durability, Failure, FailureKind, Result, SecretsPolicy, State, SyncMutex, Table};
 
 /// The tokens that clients got while running. They are stored so that they can be redacted right after a
 /// restart, when a client has not yet loaded its token.
@@ -20,7 +20,7 @@ const REPLACED_TOKENS_KEPT: usize = 4;
 /// The credentials that we hold.
 #[derive(Clone)]
 pub struct Vault {
-    credentials: Arc<Mutex<Credentials>>,
+    credentials: Arc<SyncMutex<Credentials>>,
     policy: SecretsPolicy,
     state: State,
 }
@@ -36,8 +36,8 @@ impl Vault {
         for (platform, tokens) in stored.await? {
             credentials.learn(&platform, tokens.into_iter().map(SecretString::from).collect());
         }
-        let vault = Self { credentials: Arc::new(credentials.into()), policy, state };
-        vault.tell_store(&vault.lock());
+        let vault = Self { credentials: Arc::new(SyncMutex::new(credentials)), policy, state };
+        vault.tell_store(&vault.credentials.lock());
         Ok(vault)
     }
 
@@ -75,22 +75,22 @@ impl Vault {
 
     /// A number that changes whenever a credential is added, for those who cache what they checked.
     pub fn revision(&self) -> u64 {
-        self.lock().revision
+        self.credentials.lock().revision
     }
 
     pub(crate) fn secrets(&self) -> Arc<Secrets> {
-        self.lock().all.clone()
+        self.credentials.lock().all.clone()
     }
 
     /// A server's answer without the credentials of the settings.
     pub(super) fn redact_response(&self, body: String) -> String {
-        let configured = self.lock().configured.clone();
+        let configured = self.credentials.lock().configured.clone();
         configured.redact(body)
     }
 
     /// Adds `more` to the configured credentials, so that they are redacted and checked for from now on.
     pub fn add_configured(&self, more: Vec<SecretString>) {
-        let mut credentials = self.lock();
+        let mut credentials = self.credentials.lock();
         credentials.configure(more);
         self.tell_store(&credentials);
     }
@@ -99,7 +99,7 @@ impl Vault {
     /// on.
     pub(super) fn learn(&self, platform: &PlatformId, held: Vec<SecretString>) {
         // The lock is held while the tokens are queued, so that the newest are stored last.
-        let mut credentials = self.lock();
+        let mut credentials = self.credentials.lock();
         if let Some(tokens) = credentials.learn(platform, held) {
             let platform = platform.clone();
             self.state.note(Durability::Flushed, move |tx| tx.put(&TOKENS, &platform, &tokens));
@@ -114,10 +114,6 @@ impl Vault {
             tx.set_secrets(secrets);
             Ok(())
         });
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Credentials> {
-        self.credentials.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -2,7 +2,7 @@
 //! several systems can share a process.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
@@ -29,7 +29,7 @@ use crate::records::sessions::{self, Ending, SessionHolder};
 use crate::tasks::{self, AnyValue, hidden, revealed};
 use crate::{
     BackgroundJob, Caller, Catalogue, Ctx, Failure, Features, Form, ImageFiles, JsonObject, PanicHook,
-    PlatformSetup, Policy, Reply, Result, Scope, State, StoreFolder, Vault, delivery,
+    PlatformSetup, Policy, Reply, Result, Scope, State, StoreFolder, SyncMutex, Vault, delivery,
 };
 
 /// Calls that may be in flight besides those that wait for a platform.
@@ -66,14 +66,7 @@ pub struct Setup {
 }
 
 /// The clients that are connected now. Their sessions are not ended as abandoned, however long they are idle.
-#[derive(Clone, Default)]
-struct Connected(Arc<Mutex<Vec<SessionHolder>>>);
-
-impl Connected {
-    fn lock(&self) -> MutexGuard<'_, Vec<SessionHolder>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
+type Connected = Arc<SyncMutex<Vec<SessionHolder>>>;
 
 struct System {
     shared: Arc<Shared>,

@@ -104,7 +104,7 @@ impl StoreState {
 
     fn reopen(&self) -> Result<Store> {
         let store = Store::open(&self.folder, self.timer)?;
-        *store.secrets() = self.secrets.clone();
+        *store.secrets.lock() = self.secrets.clone();
         store.resume_snapshot(&self.snapshot);
         let ((), uncommitted) = store.run_batch(
             self.clock.now(),
@@ -132,7 +132,7 @@ impl StoreState {
 
     fn take_store(&mut self) -> Option<Store> {
         let store = self.store.take()?;
-        (self.secrets, self.is_stuck) = (store.secrets().clone(), store.is_stuck());
+        (self.secrets, self.is_stuck) = (store.secrets.lock().clone(), store.is_stuck());
         self.snapshot = store.suspend_snapshot();
         Some(store)
     }

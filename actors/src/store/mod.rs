@@ -4,6 +4,7 @@
 mod error;
 mod folder;
 mod log_file;
+mod mutex;
 mod pending;
 mod rewrite;
 mod snapshot;
@@ -18,7 +19,7 @@ mod tx_restraints;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Instant;
 
 use error::damaged;
@@ -31,6 +32,7 @@ use crate::rules::checks::{RepeatIndex, Secrets};
 pub(crate) use error::StoreError;
 pub use folder::StoreFolder;
 pub(crate) use log_file::LogContents;
+pub use mutex::SyncMutex;
 pub(crate) use rewrite::StoreCopy;
 pub(crate) use snapshot::{EarlierValues, PAGE_RECORDS, SuspendedSnapshot};
 pub use table::{Key, KeyStart, Table};
@@ -56,21 +58,21 @@ pub(crate) struct Store {
     log: File,
     folder: StoreFolder,
     timer: Timer,
-    load: Mutex<Load>,
+    load: SyncMutex<Load>,
     generation: AtomicU64,
     /// Set once sled can be neither used nor closed. Only a new process can open the store again.
     is_stuck: AtomicBool,
     /// What [`Durability::Soon`] batches have changed. Each of sled's batches costs a write to the
     /// disk, so these go along with the next other batch, or with [`Self::settle`].
-    waiting: Mutex<Changes>,
+    waiting: SyncMutex<Changes>,
     /// The snapshot that is being read, if there is one.
-    snapshot: Mutex<Weak<EarlierValues>>,
+    snapshot: SyncMutex<Weak<EarlierValues>>,
     sent_log: SentLog,
     /// The credentials that are kept out of the sent log.
-    secrets: Mutex<Arc<Secrets>>,
+    pub(crate) secrets: SyncMutex<Arc<Secrets>>,
     /// The journal's index of recent texts, for finding repeats. `None` until it is needed, and after a
     /// restore.
-    repeat_index: Mutex<Option<RepeatIndex>>,
+    repeat_index: SyncMutex<Option<RepeatIndex>>,
 }
 
 impl Store {
@@ -92,14 +94,14 @@ impl Store {
             log: File::open(folder.path.join("db"))?,
             folder: folder.clone(),
             timer,
-            load: Mutex::new(Load::new(Instant::now())),
+            load: SyncMutex::new(Load::new(Instant::now())),
             generation: generation.into(),
             is_stuck: false.into(),
-            waiting: Mutex::default(),
-            snapshot: Mutex::default(),
+            waiting: SyncMutex::default(),
+            snapshot: SyncMutex::default(),
             sent_log: SentLog::at(folder.path.with_file_name("sent.log")),
-            secrets: Mutex::default(),
-            repeat_index: Mutex::default(),
+            secrets: SyncMutex::default(),
+            repeat_index: SyncMutex::default(),
         };
         if generation == 0 {
             // Store an empty batch, so that the label counts at least one. A store that later loses
@@ -141,12 +143,12 @@ impl Store {
 
     fn store_changes(&self, changes: Changes, durability: Durability, restoring: bool) -> Result<()> {
         if durability == Durability::Soon && !restoring {
-            *self.waiting() = changes;
+            *self.waiting.lock() = changes;
             return Ok(());
         }
-        self.waiting().clear();
+        self.waiting.lock().clear();
         if restoring {
-            *self.repeat_index.lock().unwrap_or_else(PoisonError::into_inner) = None;
+            *self.repeat_index.lock() = None;
             self.apply_in_parts(changes.into_iter())?;
         } else {
             self.apply(changes)?;
@@ -156,7 +158,7 @@ impl Store {
 
     /// Writes the waiting changes.
     pub(crate) fn settle(&self) -> Result<()> {
-        let changes = std::mem::take(&mut *self.waiting());
+        let changes = std::mem::take(&mut *self.waiting.lock());
         if changes.is_empty() {
             return Ok(());
         }
@@ -166,25 +168,12 @@ impl Store {
     }
 
     pub(crate) fn has_waiting_changes(&self) -> bool {
-        !self.waiting().is_empty()
+        !self.waiting.lock().is_empty()
     }
 
     /// The flush interval that suits the present load.
     pub(crate) fn wanted_timer(&self) -> Timer {
-        self.load().wanted(self.timer, Instant::now())
-    }
-
-    /// The credentials that are kept out of the sent log.
-    pub(crate) fn secrets(&self) -> MutexGuard<'_, Arc<Secrets>> {
-        self.secrets.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn load(&self) -> MutexGuard<'_, Load> {
-        self.load.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn waiting(&self) -> MutexGuard<'_, Changes> {
-        self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
+        self.load.lock().wanted(self.timer, Instant::now())
     }
 
     /// Applies a restore as several sled batches, because sled frees no memory until a batch ends, and takes
@@ -217,7 +206,7 @@ impl Store {
                 None => batch.remove(key.as_bytes()),
             }
         }
-        self.load().add(count, Instant::now());
+        self.load.lock().add(count, Instant::now());
         let generation = self.generation.fetch_add(1, Ordering::Relaxed) + 1;
         batch.insert(GENERATION_KEY, generation.to_string().as_bytes());
         match self.db.apply_batch(batch) {

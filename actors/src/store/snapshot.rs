@@ -4,10 +4,10 @@
 //! page, those values undo the changes. Their keys also tell a copy of the store what it still lacks.
 
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
 use super::tx::is_index;
-use super::{Changes, Result, Store, StoreError};
+use super::{Changes, Result, Store, StoreError, SyncMutex};
 
 /// A page ends at this many records or at `PAGE_BYTES`, because other batches wait while it is read.
 pub(crate) const PAGE_RECORDS: usize = 256;
@@ -15,19 +15,7 @@ const PAGE_BYTES: usize = 128 * 1024;
 
 /// For each key that has changed since the snapshot was taken, the value that it had then. The `index.`
 /// tables are not part of a snapshot.
-#[derive(Default)]
-pub(crate) struct EarlierValues(Mutex<Changes>);
-
-impl EarlierValues {
-    pub(super) fn lock(&self) -> MutexGuard<'_, Changes> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// How many keys have changed.
-    pub(crate) fn count(&self) -> usize {
-        self.lock().len()
-    }
-}
+pub(crate) type EarlierValues = SyncMutex<Changes>;
 
 /// A snapshot whose store is closed.
 #[derive(Default)]
@@ -40,15 +28,15 @@ impl Store {
     /// Takes a snapshot, in place of any other. It lasts until the returned value is dropped.
     pub(crate) fn take_snapshot(&self) -> Arc<EarlierValues> {
         // The changes that wait to be written belong to this moment, though sled does not have them yet.
-        let earlier = Arc::new(EarlierValues(self.waiting().clone().into()));
-        *self.snapshot() = Arc::downgrade(&earlier);
+        let earlier = Arc::new(EarlierValues::new(self.waiting.lock().clone()));
+        *self.snapshot.lock() = Arc::downgrade(&earlier);
         earlier
     }
 
     /// The snapshot that is being read, for [`resume_snapshot`](Self::resume_snapshot) once this store is closed.
     pub(crate) fn suspend_snapshot(&self) -> SuspendedSnapshot {
         SuspendedSnapshot {
-            earlier: self.snapshot().clone(),
+            earlier: self.snapshot.lock().clone(),
             generation: self.generation.load(Ordering::Relaxed),
         }
     }
@@ -57,22 +45,18 @@ impl Store {
     /// its pages would then belong to another state than the first ones.
     pub(crate) fn resume_snapshot(&self, suspended: &SuspendedSnapshot) {
         if suspended.generation == self.generation.load(Ordering::Relaxed) {
-            *self.snapshot() = suspended.earlier.clone();
+            *self.snapshot.lock() = suspended.earlier.clone();
         }
     }
 
-    fn snapshot(&self) -> MutexGuard<'_, Weak<EarlierValues>> {
-        self.snapshot.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn earlier_values(&self) -> Result<Arc<EarlierValues>> {
-        self.snapshot().upgrade().ok_or(StoreError::SnapshotLost)
+        self.snapshot.lock().upgrade().ok_or(StoreError::SnapshotLost)
     }
 
     /// Saves the value of `key` for the snapshot, if one is held. It has to be called before `key` changes in
     /// sled.
     pub(super) fn keep_earlier_value(&self, key: &str) -> Result<()> {
-        if let Some(earlier) = self.snapshot().upgrade().filter(|_| !is_index(key)) {
+        if let Some(earlier) = self.snapshot.lock().upgrade().filter(|_| !is_index(key)) {
             let value = self.get(key)?;
             earlier.lock().entry(key.to_owned()).or_insert(value);
         }

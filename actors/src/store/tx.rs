@@ -90,7 +90,8 @@ impl<'a> Tx<'a> {
         attachment: &'a dyn Any,
     ) -> Self {
         let changes = store
-            .waiting()
+            .waiting
+            .lock()
             .iter()
             .map(|(key, bytes)| (key.clone(), bytes.clone().map(Pending::Encoded)))
             .collect();

@@ -51,11 +51,11 @@ impl Tx<'_> {
 
     /// The credentials to keep out of the log.
     pub(crate) fn secrets(&self) -> Arc<Secrets> {
-        self.store.secrets().clone()
+        self.store.secrets.lock().clone()
     }
 
     /// Sets the credentials to keep out of the log. This takes effect at once, even if the batch later fails.
     pub(crate) fn set_secrets(&self, secrets: Arc<Secrets>) {
-        *self.store.secrets() = secrets;
+        *self.store.secrets.lock() = secrets;
     }
 }

@@ -1,7 +1,7 @@
 //! What every request passes before its route: `Host` and `Origin`, who it is, rates and its body.
 
 use std::net::IpAddr;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::Extension;
@@ -71,11 +71,7 @@ impl Visitor {
     }
 
     fn charge(&self, server: &Server, charge: Charge) -> Result<(), Duration> {
-        server.rates.lock().unwrap_or_else(PoisonError::into_inner).charge(
-            self.client,
-            charge,
-            Instant::now(),
-        )
+        server.rates.lock().charge(self.client, charge, Instant::now())
     }
 }
 

@@ -16,7 +16,7 @@ mod site;
 
 use std::collections::BTreeSet;
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Instant;
 
 use axum::Router;
@@ -26,7 +26,7 @@ use axum::middleware::from_fn_with_state;
 use axum::response::IntoResponse;
 use axum::routing::{MethodRouter, get};
 use moltkeeper_actors::records::sessions::SessionHolder;
-use moltkeeper_actors::{Ctx, Failure, Orchestrator, Scope};
+use moltkeeper_actors::{Ctx, Failure, Orchestrator, Scope, SyncMutex};
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -55,7 +55,7 @@ struct Server {
     toolsets: BTreeSet<&'static str>,
     token: Token,
     logins: Logins,
-    rates: Mutex<Rates>,
+    rates: SyncMutex<Rates>,
     anonymous_turns: Arc<Semaphore>,
     traffic: Traffic,
     pattern_cache: PatternCache,
@@ -88,7 +88,7 @@ pub(crate) fn serve(
         toolsets: owner.app.catalogue.offered(&settings.scope).map(|tool| tool.toolset).collect(),
         token,
         logins: Logins::new(address.port()),
-        rates: Mutex::new(Rates::new(Instant::now())),
+        rates: SyncMutex::new(Rates::new(Instant::now())),
         anonymous_turns: Arc::new(Semaphore::new(middleware::ANONYMOUS_AT_ONCE)),
         traffic: Traffic::default(),
         pattern_cache: PatternCache::default(),

@@ -50,7 +50,7 @@ impl PlatformHandle {
         usage.take_slot()?;
         let (call_id, overrides) = (usage.call_id, self.call().origin() == Origin::Takedown);
         let admitted = self.ask(|reply| Message::Admit(Admission { call_id, job_kind, overrides, reply }));
-        admitted.await.flatten().inspect_err(|refusal| usage.tally().turned_away = Some(refusal.clone()))
+        admitted.await.flatten().inspect_err(|refusal| usage.tally.lock().turned_away = Some(refusal.clone()))
     }
 
     pub(crate) async fn run_with<T: Send, F>(
@@ -132,7 +132,7 @@ impl PlatformHandle {
         };
         let Ok(mut outcome) = finished else {
             let failure = self.restart_after_panic(&client);
-            usage.tally().turned_away = Some(failure.clone());
+            usage.tally.lock().turned_away = Some(failure.clone());
             return Err(failure);
         };
 
@@ -141,14 +141,14 @@ impl PlatformHandle {
             let from_server = !services.held_back.load(Ordering::Relaxed);
             self.learn_from(job_kind, error, from_server);
             let (answered, mut tally) =
-                (from_server && services.asked.load(Ordering::Relaxed), usage.tally());
+                (from_server && services.asked.load(Ordering::Relaxed), usage.tally.lock());
             tally.api.errors += u64::from(answered);
             if answered && is_refusal(error.kind) {
                 let weight = tally.refusal.as_ref().map_or(1, |earlier| earlier.weight);
                 tally.refusal = Some(Refusal { cause: error.to_string(), weight });
             }
         }
-        let mut tally = usage.tally();
+        let mut tally = usage.tally.lock();
         if let Some(probe) = probe {
             let answered = outcome.is_ok() || services.succeeded.load(Ordering::Relaxed);
             let observation =
@@ -174,7 +174,12 @@ impl PlatformHandle {
     /// such a request, so the breaker gives this refusal more weight.
     pub fn note_general_failure(&self, failure: &Failure) {
         if matches!(failure.kind, FailureKind::Platform(kind) if is_refusal(kind)) {
-            self.usage().tally().refusal.iter_mut().for_each(|refusal| refusal.weight = Refusal::GENERAL);
+            self.usage()
+                .tally
+                .lock()
+                .refusal
+                .iter_mut()
+                .for_each(|refusal| refusal.weight = Refusal::GENERAL);
         }
     }
 

@@ -19,7 +19,7 @@ use super::sender::SenderMessage;
 use super::usage::PlatformUsage;
 use super::{CallInfo, Features, Origin, Platforms, Shared, State, Vault};
 use crate::records::account::AccountKey;
-use crate::{Failure, Policy, Result};
+use crate::{Failure, Policy, Result, SyncMutex};
 pub(crate) use client::PlatformClient;
 pub use client::{ClientFactory, PlatformSetup};
 pub(crate) use messages::{Admission, Gate, JobKind, Message, Permit, Reservation};
@@ -37,7 +37,7 @@ pub(crate) struct PlatformAddress {
     /// The client in use. Only the platform actor replaces it; handles read its fixed facts here.
     pub(crate) client: watch::Sender<Arc<PlatformClient>>,
     pub(super) slots: Arc<Semaphore>,
-    server_clock: server_time::ServerClock,
+    server_clock: SyncMutex<server_time::Comparison>,
 }
 
 impl PlatformAddress {
@@ -49,7 +49,7 @@ impl PlatformAddress {
             sender: Address::default(),
             client: watch::Sender::new(Arc::new(client)),
             slots: Arc::new(Semaphore::new(CALLS_PER_PLATFORM)),
-            server_clock: server_time::ServerClock::default(),
+            server_clock: SyncMutex::default(),
         }
     }
 }
@@ -148,7 +148,7 @@ impl PlatformHandle {
 
     /// Whether this call has made a request here.
     pub(crate) fn has_asked(&self) -> bool {
-        self.usage().tally().api.requests > 0
+        self.usage().tally.lock().api.requests > 0
     }
 
     /// The circuit and the budgets. Makes no request.
@@ -226,7 +226,7 @@ impl PlatformHandle {
 
     /// Notes that the call did more here than look at the inbox.
     pub fn mark_engaged(&self) {
-        self.usage().tally().engaged = true;
+        self.usage().tally.lock().engaged = true;
     }
 
     fn usage(&self) -> Arc<PlatformUsage> {

@@ -1,7 +1,5 @@
 //! The platform's own clock, as the `Date` headers of its answers show it.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 use chrono::TimeDelta;
 use moltkeeper_platforms::{ErrorKind, Time};
 
@@ -15,24 +13,15 @@ use crate::{Durability, Failure, FailureKind, Result};
 /// as equal.
 const SAME_CLOCK: TimeDelta = TimeDelta::seconds(30);
 
-/// What the platform's latest answer showed.
+/// What the platform's latest answer showed of its clock.
 #[derive(Default)]
-pub(super) struct ServerClock(Mutex<Comparison>);
-
-#[derive(Default)]
-struct Comparison {
+pub(super) struct Comparison {
     /// How far our clock was ahead.
     lead: TimeDelta,
     /// When the comparison was last stored. This avoids a write to the store for every answer.
     stored_at: Option<Time>,
     /// How many comparisons have been stored.
     readings: u64,
-}
-
-impl ServerClock {
-    fn lock(&self) -> MutexGuard<'_, Comparison> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl PlatformHandle {

@@ -90,7 +90,7 @@ impl CallServices for JobServices {
             return Err(Error::new(ErrorKind::OutOfTime, "this call had no time left for another request"));
         }
         self.asked.store(true, Ordering::Relaxed);
-        self.usage.tally().api.requests += 1;
+        self.usage.tally.lock().api.requests += 1;
         Ok(time_left.min(self.platform.client.setup.timeout))
     }
 
@@ -108,7 +108,7 @@ impl CallServices for JobServices {
 
     fn succeeded(&self) {
         self.succeeded.store(true, Ordering::Relaxed);
-        self.usage.tally().succeeded = true;
+        self.usage.tally.lock().succeeded = true;
     }
 
     fn exhausted(&self, until: Time) {

@@ -199,7 +199,7 @@ impl Operator {
             (login.as_ref().map(|login| login.csrf.clone()), SHOWINGS.fetch_add(1, Ordering::Relaxed));
         let hidden_fields = HiddenFields { csrf, showing, here };
         let last_outcome =
-            login.and_then(|login| login.last_outcome().take_if(|last| last.is_for(head.uri.path())));
+            login.and_then(|login| login.last_outcome.lock().take_if(|last| last.is_for(head.uri.path())));
         let (its_fields, its_outcome) = (hidden_fields.clone(), last_outcome.clone());
         let shown = server.system.show(server.scope.clone(), move |ctx| async move {
             let (now, agent) = (ctx.state.now(), identity::name(&ctx.platforms).await?);

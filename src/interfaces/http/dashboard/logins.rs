@@ -2,11 +2,12 @@
 
 use std::collections::VecDeque;
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::http::HeaderMap;
 use axum::http::header::COOKIE;
+use moltkeeper_actors::SyncMutex;
 
 use super::outcome::ButtonOutcome;
 use super::pressed::Press;
@@ -22,30 +23,20 @@ pub(in crate::interfaces::http) struct Login {
     /// The CSRF token that each form sent under this login has to carry.
     pub(super) csrf: String,
     since: Instant,
-    last_press: Mutex<Option<Press>>,
+    pub(super) last_press: SyncMutex<Option<Press>>,
     /// It waits here for the page that the press leads to, which shows it once.
-    last_outcome: Mutex<Option<ButtonOutcome>>,
-}
-
-impl Login {
-    pub(super) fn last_press(&self) -> MutexGuard<'_, Option<Press>> {
-        self.last_press.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub(super) fn last_outcome(&self) -> MutexGuard<'_, Option<ButtonOutcome>> {
-        self.last_outcome.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+    pub(super) last_outcome: SyncMutex<Option<ButtonOutcome>>,
 }
 
 pub(in crate::interfaces::http) struct Logins {
     /// The cookie's name. It includes the port, because browsers share cookies between the ports of a host.
     cookie: String,
-    open: Mutex<VecDeque<Arc<Login>>>,
+    open: SyncMutex<VecDeque<Arc<Login>>>,
 }
 
 impl Logins {
     pub(in crate::interfaces::http) fn new(port: u16) -> Self {
-        Self { cookie: format!("moltkeeper_{port}"), open: Mutex::default() }
+        Self { cookie: format!("moltkeeper_{port}"), open: SyncMutex::default() }
     }
 
     /// The login whose cookie is among `headers`.
@@ -54,7 +45,8 @@ impl Logins {
             headers.get_all(COOKIE).iter().flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
         let mut pairs = cookies.filter_map(|cookie| str::from_utf8(cookie).ok()?.trim().split_once('='));
         let (_, id) = pairs.find(|(name, _)| *name == self.cookie)?;
-        self.open()
+        self.open
+            .lock()
             .iter()
             .find(|login| same(&login.id, id) && now.duration_since(login.since) < LIFETIME)
             .cloned()
@@ -64,7 +56,7 @@ impl Logins {
     pub(super) fn begin(&self, secure: bool, now: Instant) -> io::Result<String> {
         let (id, csrf) = (hex::encode(random()?), hex::encode(random()?));
         let line = self.set_cookie(&id, LIFETIME) + if secure { "; Secure" } else { "" };
-        let mut open = self.open();
+        let mut open = self.open.lock();
         let (last_press, last_outcome) = Default::default();
         open.push_front(Arc::new(Login { id, csrf, since: now, last_press, last_outcome }));
         open.truncate(MAX_LOGINS);
@@ -73,16 +65,12 @@ impl Logins {
 
     /// Revokes a login, and returns the `Set-Cookie` line that removes its cookie.
     pub(super) fn end(&self, login: &Arc<Login>) -> String {
-        self.open().retain(|other| !Arc::ptr_eq(other, login));
+        self.open.lock().retain(|other| !Arc::ptr_eq(other, login));
         self.set_cookie("", Duration::ZERO)
     }
 
     fn set_cookie(&self, value: &str, age: Duration) -> String {
         format!("{}={value}; Path=/; Max-Age={}; HttpOnly; SameSite=Strict", self.cookie, age.as_secs())
-    }
-
-    fn open(&self) -> MutexGuard<'_, VecDeque<Arc<Login>>> {
-        self.open.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

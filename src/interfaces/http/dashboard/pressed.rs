@@ -160,7 +160,7 @@ impl Pressed {
             return failure.map_or(Ok(done), |failure| Err(Refusal::from(failure))).into_response();
         };
         let outcome = {
-            let (mut last, form) = (login.last_press(), (path, fields.clone()));
+            let (mut last, form) = (login.last_press.lock(), (path, fields.clone()));
             let is_the_same = |press: &Press| {
                 !fields.showing.is_empty() && press.form == form && press.at.elapsed() < SAME_PRESS
             };
@@ -176,7 +176,7 @@ impl Pressed {
             return Refusal::internal("a command broke off").into_response();
         };
         let address = format!("{}{}", outcome.page, outcome.place.anchor());
-        *login.last_outcome() = Some(outcome);
+        *login.last_outcome.lock() = Some(outcome);
         Redirect::to(&address).into_response()
     }
 }
