@@ -15,7 +15,7 @@ const SCHEDULE: Table<(Time, String), ()> = Table::new("cron.schedule");
 
 /// Every job, oldest first.
 pub(crate) fn all(tx: &Tx) -> Result<Vec<Job>> {
-    let mut jobs = tx.scan(&JOBS, &()).map(|row| Ok(row?.1)).collect::<Result<Vec<Job>>>()?;
+    let mut jobs = tx.scan(&JOBS, &()).values().collect::<Result<Vec<Job>>>()?;
     jobs.sort_by_key(|job| (job.created_at, job.id.0.len()));
     Ok(jobs)
 }
@@ -73,14 +73,14 @@ fn remove(tx: &mut Tx, job: &Job) {
 }
 
 pub(super) fn next_run(tx: &Tx) -> Result<Option<Time>> {
-    Ok(tx.scan(&SCHEDULE, &()).next().transpose()?.map(|((at, _), ())| at))
+    Ok(tx.scan(&SCHEDULE, &()).first()?.map(|((at, _), ())| at))
 }
 
 /// Moves jobs' next runs earlier after the clock has been set back, so that they do not wait for it to catch
 /// up.
 fn follow_clock(tx: &mut Tx) -> Result<()> {
     let timeline = clock::timeline(tx)?;
-    let latest = tx.scan_back(&SCHEDULE, &()).next().transpose()?;
+    let latest = tx.scan_back(&SCHEDULE, &()).first()?;
     let beyond_any_interval = latest.is_some_and(|((at, _), ())| (at - tx.now()).num_days() > 1);
     if !beyond_any_interval && !timeline.has_read_later() {
         return Ok(());
@@ -101,9 +101,8 @@ fn follow_clock(tx: &mut Tx) -> Result<()> {
 pub(super) fn claim_due(tx: &mut Tx) -> Result<Vec<Job>> {
     follow_clock(tx)?;
     let now = tx.now();
-    let rows = tx.scan(&SCHEDULE, &()).take_while(|row| !matches!(row, Ok(((at, _), ())) if *at > now));
     let mut claimed = Vec::new();
-    for ((_, id), ()) in rows.collect::<Result<Vec<_>>>()? {
+    for ((_, id), ()) in tx.scan(&SCHEDULE, &()).leading(usize::MAX, |(at, _), ()| *at <= now)? {
         let Some(mut job) = tx.get(&JOBS, &id)? else { continue };
         // The index rounds times down to milliseconds, so check the job's exact time too.
         let Some(due) = job.next_run.filter(|due| *due <= now) else { continue };

@@ -52,7 +52,7 @@ pub(crate) struct Question {
 }
 
 pub(crate) fn notes(tx: &Tx) -> Result<Vec<Note>> {
-    tx.scan(&NOTES, &()).map(|row| Ok(row?.1)).collect()
+    tx.scan(&NOTES, &()).values().collect()
 }
 
 /// Stores a note and returns its number. If a note with the same text exists, returns that one's number
@@ -105,7 +105,7 @@ fn settle(tx: &mut Tx, question: &Question) -> Result<()> {
 }
 
 fn questions(tx: &Tx) -> Result<Vec<Question>> {
-    tx.scan(&QUESTIONS, &()).map(|row| Ok(row?.1)).collect()
+    tx.scan(&QUESTIONS, &()).values().collect()
 }
 
 /// The questions without an answer, oldest first.

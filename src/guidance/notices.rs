@@ -38,7 +38,7 @@ pub(crate) fn waiting(tx: &Tx) -> Result<Vec<String>> {
 pub(crate) fn tell(tx: &mut Tx, recipient: Recipient) -> Result<Vec<String>> {
     // A notice does not ask the agent to write, so it counts as told even in a mode that cannot write.
     let (recipient, mut news) = (Recipient { rehearses: false, ..recipient }, Vec::new());
-    for (number, text) in tx.scan(&NOTICES, &()).collect::<Result<Vec<_>>>()? {
+    for (number, text) in tx.all(&NOTICES)? {
         let mut told = tx.get_or_default(&TOLD, &number)?;
         if told.is_final(tx)? {
             tx.remove(&NOTICES, &number);

@@ -154,7 +154,7 @@ pub(crate) async fn listing(state: &State) -> Result<Vec<Task>> {
 /// The next number for a task or a follow-up. After a restore the sent log can bring back tasks with numbers above
 /// the counter, so the counter is first raised past them.
 pub(crate) fn next_number(tx: &mut Tx) -> Result<u64> {
-    let latest = tx.scan_back(&TASKS, &()).next().transpose()?.map_or(0, |(number, _)| number);
+    let latest = tx.scan_back(&TASKS, &()).first()?.map_or(0, |(number, _)| number);
     tx.raise_counter(COUNTER, latest)?;
     tx.next_number(COUNTER)
 }

@@ -68,7 +68,7 @@ fn key(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<(OwnAccount, ItemI
 
 /// The items of `list` on `platform`.
 pub(crate) fn on(tx: &Tx, list: InboxList, platform: &PlatformId) -> Result<Vec<InboxItem>> {
-    tx.scan(list.table(), &OwnAccount::current(tx, platform)?).map(|row| Ok(row?.1)).collect()
+    tx.scan(list.table(), &OwnAccount::current(tx, platform)?).values().collect()
 }
 
 /// The items of `list` on every platform.
@@ -106,7 +106,7 @@ pub(crate) fn retain(
 ) -> Result<usize> {
     let mut closed = 0;
     for list in InboxList::BOTH {
-        for (key, old) in tx.scan(list.table(), &()).collect::<Result<Vec<_>>>()? {
+        for (key, old) in tx.all(list.table())? {
             let mut item = old.clone();
             if !change(tx, &key.0.platform, &mut item)? {
                 list.remove(tx, &key)?;

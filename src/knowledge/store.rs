@@ -52,12 +52,12 @@ pub(crate) fn fingerprint(pattern: &Pattern) -> u64 {
 
 /// The patterns outside quarantine, oldest first.
 pub(crate) fn kept(tx: &Tx) -> Result<Vec<Pattern>> {
-    tx.scan(&KEPT, &()).map(|row| Ok(row?.1)).collect()
+    tx.scan(&KEPT, &()).values().collect()
 }
 
 /// The [`kept`] patterns and those in quarantine, each oldest first.
 pub(crate) fn all(tx: &Tx) -> Result<(Vec<Pattern>, Vec<Pattern>)> {
-    let mut patterns = tx.scan(&QUARANTINED, &()).map(|row| Ok(row?.1)).collect::<Result<Vec<_>>>()?;
+    let mut patterns = tx.scan(&QUARANTINED, &()).values().collect::<Result<Vec<_>>>()?;
     patterns.retain(|pattern| pattern.hold().is_some_and(|hold| !hold.has_lapsed(tx.now())));
     Ok((kept(tx)?, patterns))
 }
@@ -107,7 +107,7 @@ pub(crate) struct Library<'t, 'a> {
 impl<'t, 'a> Library<'t, 'a> {
     /// Loads the index, and drops the patterns that have waited in quarantine for too long.
     pub(crate) fn open(tx: &'t mut Tx<'a>) -> Result<Self> {
-        let rows = tx.scan(&INDEX, &()).collect::<Result<Vec<_>>>()?;
+        let rows = tx.all(&INDEX)?;
         let mut library =
             Self { tx, rows: BTreeMap::new(), by_title: BTreeSet::new(), shares: Shares::default() };
         for (number, row) in rows {

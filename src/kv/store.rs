@@ -56,8 +56,7 @@ pub(crate) struct Kv<'t, 's> {
 impl<'t, 's> Kv<'t, 's> {
     pub(crate) fn open(tx: &'t mut Tx<'s>) -> Result<Self> {
         let (now, timeline) = (tx.now(), clock::timeline(tx)?);
-        let expired = tx.scan(&EXPIRY, &()).take_while(|row| !matches!(row, Ok(((at, ..), ())) if *at > now));
-        let expired = expired.collect::<Result<Vec<_>>>()?;
+        let expired = tx.scan(&EXPIRY, &()).leading(usize::MAX, |(at, ..), ()| *at <= now)?;
         let mut kv = Self { tx, timeline, hidden: BTreeSet::new() };
         for ((at, namespace, key), ()) in expired {
             let row = (namespace, key);
@@ -130,7 +129,7 @@ impl<'t, 's> Kv<'t, 's> {
     }
 
     fn require_room(&self, namespace: &str) -> Result<()> {
-        let counts = self.tx.scan(&COUNTS, &()).collect::<Result<Vec<_>>>()?;
+        let counts = self.tx.all(&COUNTS)?;
         let full = if counts.iter().map(|(_, count)| count).sum::<u32>() >= MAX_KEYS {
             format!("{MAX_KEYS} keys")
         } else if counts.len() >= MAX_NAMESPACES && counts.iter().all(|(other, _)| other != namespace) {

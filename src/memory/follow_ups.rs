@@ -106,7 +106,7 @@ pub(crate) fn add(
     text: String,
     Particulars { due, item, person }: Particulars,
 ) -> Result<(OpenFollowUp, Option<OpenFollowUp>)> {
-    let all = tx.scan(&FOLLOW_UPS, &()).collect::<Result<Vec<_>>>()?;
+    let all = tx.all(&FOLLOW_UPS)?;
     let (platform, person) = person.unzip();
     let says_no_more = item.is_none() && person.is_none() && due.is_none();
     let is_same = |old: &FollowUp| {
@@ -166,7 +166,7 @@ pub(crate) fn note_shown(tx: &mut Tx, number: u64, recipient: Recipient) -> Resu
 
 /// Removes the follow-ups that were promised to the person whose words are being erased.
 pub(super) fn forget(tx: &mut Tx, erasure: &Erasure) -> Result<()> {
-    for (number, follow_up) in tx.scan(&FOLLOW_UPS, &()).collect::<Result<Vec<_>>>()? {
+    for (number, follow_up) in tx.all(&FOLLOW_UPS)? {
         let platform =
             follow_up.platform.or(follow_up.item.map(|item| item.platform)).or(erasure.platform.clone());
         let is_theirs = match platform {

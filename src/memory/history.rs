@@ -5,9 +5,7 @@ use std::time::Duration;
 use moltkeeper_actors::checks::text_digest;
 use moltkeeper_actors::records::clock;
 use moltkeeper_actors::{Erasure, Result, Table, Tx};
-use moltkeeper_platforms::{
-    Audience, Details, ItemId, Locator, Name, PlatformId, Remark, Time, Untrusted, later,
-};
+use moltkeeper_platforms::{Audience, Details, ItemId, Locator, Name, PlatformId, Remark, Time, Untrusted};
 use serde::{Deserialize, Serialize};
 
 use super::earnings::Earnings;
@@ -228,9 +226,8 @@ pub(crate) fn ours_saying(tx: &Tx, body: &str) -> Result<Option<PastText>> {
 /// Removes the oldest texts that are older than `keep`.
 pub(crate) fn prune(tx: &mut Tx, keep: Duration) -> Result<()> {
     let timeline = clock::timeline(tx)?;
-    let is_kept = |text: &PastText| later(text.dated(), keep) > timeline.settled_since(text.dated());
-    let oldest = tx.scan(&HISTORY, &()).take_while(|row| !row.as_ref().is_ok_and(|(_, text)| is_kept(text)));
-    for (number, text) in oldest.take(PRUNED_AT_ONCE).collect::<Result<Vec<_>>>()? {
+    let is_old = |_: &u64, text: &PastText| timeline.has_passed(text.dated(), keep);
+    for (number, text) in tx.scan(&HISTORY, &()).leading(PRUNED_AT_ONCE, is_old)? {
         remove(tx, number);
         tx.remove(&OUR_POSTS, &(text.platform.clone(), number));
         let digest = text_digest(text.body());

@@ -74,7 +74,7 @@ pub(crate) fn extend(tx: &mut Tx) -> Result<u64> {
         return Ok(0);
     }
     let last = tx.counter(COUNTER)?;
-    let oldest = tx.scan(&HISTORY, &()).next().transpose()?.map_or(last, |(number, _)| number);
+    let oldest = tx.scan(&HISTORY, &()).first()?.map_or(last, |(number, _)| number);
     drop_segment_before(tx, oldest / SEGMENT)?;
     let first = (tx.get_or_default(&COVERED, &())? + 1).max(oldest);
     let segment = first / SEGMENT;
@@ -102,7 +102,7 @@ pub(crate) fn extend(tx: &mut Tx) -> Result<u64> {
 
 /// Removes the oldest segment, if the history no longer keeps any of its texts.
 fn drop_segment_before(tx: &mut Tx, first_kept: u64) -> Result<()> {
-    let oldest = tx.scan(&TIMES, &()).next().transpose()?;
+    let oldest = tx.scan(&TIMES, &()).first()?;
     if let Some((segment, _)) = oldest.filter(|(segment, _)| *segment < first_kept) {
         (0..SHARDS).for_each(|shard| tx.remove(&POSTINGS, &(shard.into(), segment)));
         tx.remove(&TIMES, &segment);

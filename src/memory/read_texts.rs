@@ -112,10 +112,9 @@ fn past_text(
 /// Drops the opened texts of one kind up to the running number `last`. Some have left the history already, and
 /// are only in the index.
 fn drop_through(tx: &mut Tx, was_asked_for: bool, last: u64) -> Result<()> {
-    let oldest = tx.scan(&OPENED, &was_asked_for);
-    let oldest = oldest.take_while(|row| !row.as_ref().is_ok_and(|((_, place), _)| *place > last));
+    let oldest = tx.scan(&OPENED, &was_asked_for).leading(usize::MAX, |(_, place), _| *place <= last)?;
     let mut numbers = Vec::new();
-    for (key, number) in oldest.collect::<Result<Vec<_>>>()? {
+    for (key, number) in oldest {
         tx.remove(&OPENED, &key);
         history::remove(tx, number);
         numbers.push(number);

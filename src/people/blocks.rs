@@ -133,5 +133,5 @@ pub(crate) fn spellings(author: &Name) -> impl Iterator<Item = String> + use<> {
 
 /// Every block and mute.
 pub(crate) fn all(tx: &Tx) -> Result<Vec<Block>> {
-    tx.scan(&BLOCKS, &()).map(|row| Ok(row?.1)).collect()
+    tx.scan(&BLOCKS, &()).values().collect()
 }

@@ -11,7 +11,7 @@ use moltkeeper_platforms::{ItemId, Locator, Name, PlatformId, Remark, Shape, Tim
 use serde::{Deserialize, Serialize};
 
 use super::directory::PersonId;
-use super::pruning::{has_passed, remove_some};
+use super::pruning::remove_some;
 use super::speakers::{STOPS, Stop};
 use crate::settings::conduct::Conduct;
 
@@ -58,7 +58,7 @@ fn counted<'a>(reached: &'a Reached, entry: &'a Entry) -> impl Iterator<Item = R
 /// Removes the records of a few people to whom we have not written for a day.
 pub(super) fn prune(tx: &mut Tx) -> Result<()> {
     let timeline = clock::timeline(tx)?;
-    remove_some(tx, &CONTACTS, |_, contacts| contacts.iter().all(|one| has_passed(&timeline, one.at, DAY)))
+    remove_some(tx, &CONTACTS, |_, contacts| contacts.iter().all(|one| timeline.has_passed(one.at, DAY)))
 }
 
 /// Why writing to a person is limited or forbidden.
@@ -141,7 +141,7 @@ impl Recipient<'_> {
         let (person, entry) = (PersonId::enrol(tx, &self.entry.platform, self.person)?, self.entry.id);
         let mut contacts = tx.get_or_default(&CONTACTS, &person)?;
         let timeline = clock::timeline(tx)?;
-        contacts.retain(|contact| contact.entry != entry && !has_passed(&timeline, contact.at, DAY));
+        contacts.retain(|contact| contact.entry != entry && !timeline.has_passed(contact.at, DAY));
         contacts.push(Contact { entry, at: tx.now(), place: self.place.cloned() });
         tx.put(&CONTACTS, &person, &contacts)
     }
@@ -183,7 +183,7 @@ pub(crate) fn possibly_restrained(
 ) -> Result<Option<Vec<PersonId>>> {
     let lowest_cap =
         conduct.daily_replies_per_person.min(conduct.daily_replies_per_person_in_thread) as usize;
-    let mut people = tx.scan(&STOPS, platform).map(|row| Ok(row?.0)).collect::<Result<Vec<_>>>()?;
+    let mut people = tx.scan(&STOPS, platform).keys().collect::<Result<Vec<_>>>()?;
     for row in tx.scan(&CONTACTS, platform) {
         let (person, contacts) = row?;
         let today = contacts.iter().filter(|contact| tx.now() < later(contact.at, DAY)).count();

@@ -53,7 +53,7 @@ impl Forgetting {
 /// Carries out the stored orders that have not been applied to this store, as happens after an older backup
 /// is restored.
 pub(crate) fn carry_out_all(tx: &mut Tx, features: &Features) -> Result<()> {
-    for (key, order) in tx.scan(&FORGOTTEN, &()).collect::<Result<Vec<_>>>()? {
+    for (key, order) in tx.all(&FORGOTTEN)? {
         if tx.get(&ERASED, &key)? != Some(order.at) {
             if let Some(platform) = order.platform.clone() {
                 PersonId { platform, key: key.1.clone() }.assign_to(tx, &order.name)?;

@@ -30,7 +30,7 @@ pub(crate) fn on(tx: &Tx, person: &PersonId) -> Result<Vec<PersonNote>> {
 
 /// Everyone on whom there is a note.
 pub(super) fn subjects(tx: &Tx) -> Result<Vec<PersonId>> {
-    tx.scan(&NOTES, &()).map(|row| Ok(row?.0)).collect()
+    tx.scan(&NOTES, &()).keys().collect()
 }
 
 /// Adds a note on `name`. Returns the oldest one, if that had to go.

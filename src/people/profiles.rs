@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::blocklist::Blocklist;
 use super::detect::refuses_bots;
-use super::pruning::{has_passed, remove_some};
+use super::pruning::remove_some;
 use super::{WithBlocklist, speakers};
 
 /// The result of the latest profile lookup for each [name](Name::key).
@@ -80,7 +80,7 @@ pub(crate) async fn known_profile(platform: &PlatformHandle, name: &Name) -> Res
 pub(super) fn prune(tx: &mut Tx, blocklist: &Blocklist) -> Result<()> {
     let timeline = clock::timeline(tx)?;
     remove_some(tx, &PROFILES, |(platform, name), known| {
-        has_passed(&timeline, known.at, HOUR) && !blocklist.hides(platform, &Name::new(name))
+        timeline.has_passed(known.at, HOUR) && !blocklist.hides(platform, &Name::new(name))
     })
 }
 

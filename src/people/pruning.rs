@@ -1,18 +1,10 @@
 //! Removing the records about people that only hold for a while.
 
-use std::time::Duration;
-
-use moltkeeper_actors::{Key, Result, Table, Timeline, Tx};
-use moltkeeper_platforms::{Time, later};
+use moltkeeper_actors::{Key, Result, Table, Tx};
 use serde::de::DeserializeOwned;
 
 /// The most rows that one batch removes from a table, so that a large backlog does not make the batch slow.
 const PRUNED_AT_ONCE: usize = 200;
-
-/// Whether `span` has passed since `at`. A recent jump of the clock does not count as time passed.
-pub(super) fn has_passed(timeline: &Timeline, at: Time, span: Duration) -> bool {
-    later(at, span) <= timeline.settled_since(at)
-}
 
 /// Removes up to `PRUNED_AT_ONCE` rows for which `is_spent` holds. The scan stops there, so the only other
 /// rows that it reads are those still in use.

@@ -53,7 +53,7 @@ pub(crate) struct Stop {
 /// Adds everyone who asked us to stop to the directory of accounts, which may lack them after the store was
 /// lost.
 pub(crate) fn enrol_those_who_stopped_us(tx: &mut Tx) -> Result<()> {
-    for (person, stop) in tx.scan(&STOPS, &()).collect::<Result<Vec<_>>>()? {
+    for (person, stop) in tx.all(&STOPS)? {
         // A restored backup may already know this person under a different `PersonId` than the request is
         // stored under. Then the request is moved to that id.
         let is_taken = directory::look_up(tx, &person.platform, &Name::new(&person.key))?.is_some();

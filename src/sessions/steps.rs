@@ -7,7 +7,7 @@ use indicatif::HumanCount;
 use moltkeeper_actors::journal::Change;
 use moltkeeper_actors::records::clock;
 use moltkeeper_actors::{DAY, Erasure, Feature, Features, Result, Table, Tx};
-use moltkeeper_platforms::{Name, Time, Untrusted, later};
+use moltkeeper_platforms::{Name, Time, Untrusted};
 use serde::{Deserialize, Serialize};
 
 use crate::app::WithApp;
@@ -50,7 +50,7 @@ pub(crate) struct Steps;
 impl Feature for Steps {
     /// Erases the words of every step, because a result or the model can quote a person without naming them.
     fn forget(&self, tx: &mut Tx, _: &mut Erasure) -> Result<()> {
-        for (key, (at, step)) in tx.scan(&STEPS, &()).collect::<Result<Vec<_>>>()? {
+        for (key, (at, step)) in tx.all(&STEPS)? {
             match step {
                 Step::Answer { tokens, .. } => {
                     tx.put(&STEPS, &key, &(at, Step::Answer { tokens, said: String::new() }))?
@@ -68,20 +68,16 @@ impl Feature for Steps {
             return Ok(());
         }
         let kept = features.app().settings.file.history.keep.map_or(KEPT, |keep| keep.min(KEPT));
-        let (timeline, mut old) = (clock::timeline(tx)?, Vec::new());
-        for row in tx.scan(&STEPS, &()).take(PRUNED_AT_ONCE) {
-            match row? {
-                (key, (at, _)) if later(at, kept) <= timeline.settled_since(at) => old.push(key),
-                _ => break,
-            }
-        }
-        old.iter().for_each(|key| tx.remove(&STEPS, key));
+        let timeline = clock::timeline(tx)?;
+        let old =
+            tx.scan(&STEPS, &()).leading(PRUNED_AT_ONCE, |_, (at, _)| timeline.has_passed(*at, kept))?;
+        old.iter().for_each(|(key, _)| tx.remove(&STEPS, key));
         Ok(())
     }
 }
 
 pub(crate) fn add(tx: &mut Tx, session: u64, step: Step) -> Result<()> {
-    let number = tx.scan_back(&STEPS, &session).next().transpose()?.map_or(0, |((_, last), _)| last + 1);
+    let number = tx.scan_back(&STEPS, &session).first()?.map_or(0, |((_, last), _)| last + 1);
     tx.put(&STEPS, &(session, number), &(tx.now(), step))
 }
 

@@ -121,8 +121,7 @@ pub(super) fn item(tx: &Tx, short: &str) -> Result<Option<Ref>> {
 pub(super) fn prune(tx: &mut Tx) -> Result<()> {
     let timeline = clock::timeline(tx)?;
     let is_kept = |at: Time| timeline.settled_since(at) - at < KEPT_FOR + RENEWED_AFTER;
-    let oldest = tx.scan(&BY_AGE, &()).take_while(|row| !row.as_ref().is_ok_and(|(at, _)| is_kept(*at)));
-    for (at, shorts) in oldest.take(PRUNED_AT_ONCE).collect::<Result<Vec<_>>>()? {
+    for (at, shorts) in tx.scan(&BY_AGE, &()).leading(PRUNED_AT_ONCE, |at, _| !is_kept(*at))? {
         tx.remove(&BY_AGE, &at);
         // A ref that was printed again is also listed under that later time, and must stay until then. Times
         // are compared in milliseconds, because a key holds no more.

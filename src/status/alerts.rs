@@ -60,7 +60,7 @@ pub(crate) async fn deliver_due(ctx: Ctx, webhook: Webhook) -> Result<Option<Tim
 }
 
 fn all(tx: &Tx) -> Result<Vec<Alert>> {
-    tx.scan(&ALERTS, &()).map(|row| Ok(row?.1)).collect()
+    tx.scan(&ALERTS, &()).values().collect()
 }
 
 fn row(problem: &Problem) -> (PlatformId, String) {

@@ -131,7 +131,7 @@ impl Records {
                 return Ok(link.since);
             }
             tx.remove(&POSITION, &());
-            for (last, _) in tx.scan(&SENT, &()).collect::<Result<Vec<_>>>()? {
+            for (last, _) in tx.all(&SENT)? {
                 tx.remove(&SENT, &last);
             }
             tx.put(&LINK, &(), &Link { bot, chat, since: tx.now() }).map(|()| tx.now())
@@ -176,7 +176,7 @@ impl Records {
     }
 
     pub(super) async fn all_sent(&self) -> Result<Vec<Sent>> {
-        self.state.read(|tx| tx.scan(&SENT, &()).map(|row| Ok(row?.1)).collect()).await
+        self.state.read(|tx| tx.scan(&SENT, &()).values().collect()).await
     }
 
     /// What our `message` is a part of, unless that is over.

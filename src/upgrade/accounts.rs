@@ -40,7 +40,7 @@ enum Parked {
 }
 
 pub(super) fn upgrade(tx: &mut Tx) -> Result<()> {
-    let mut known = tx.scan(&ACCOUNTS, &()).collect::<Result<Vec<_>>>()?;
+    let mut known = tx.all(&ACCOUNTS)?;
     // The account that was checked last is taken for the one in use.
     known.sort_by_key(|(_, known)| Reverse(known.check_at));
     for ((platform, key), KnownAccount { account, .. }) in known {

@@ -63,7 +63,7 @@ struct OldOwn {
 /// Tells the history which of its texts has the words of each of our items.
 pub(super) fn link_our_texts(tx: &mut Tx) -> Result<()> {
     const OLD_OWN: Table<(PlatformId, ItemId), OldOwn> = Table::new("own");
-    for ((platform, id), own) in tx.scan(&OLD_OWN, &()).collect::<Result<Vec<_>>>()? {
+    for ((platform, id), own) in tx.all(&OLD_OWN)? {
         own.history.map(|number| our_texts::link(tx, &platform, &id, number)).transpose()?;
     }
     Ok(())

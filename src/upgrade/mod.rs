@@ -119,7 +119,7 @@ fn take_all<K: moltkeeper_actors::Key, V: serde::de::DeserializeOwned>(
     tx: &mut Tx,
     table: &Table<K, V>,
 ) -> Result<Vec<(K, V)>> {
-    let rows = tx.scan(table, &()).collect::<Result<Vec<_>>>()?;
+    let rows = tx.all(table)?;
     rows.iter().for_each(|(key, _)| tx.remove(table, key));
     Ok(rows)
 }

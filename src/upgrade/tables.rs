@@ -23,7 +23,7 @@ pub(super) fn rename(tx: &mut Tx, old: &'static str, new: &'static str) -> Resul
 
 pub(super) fn change_each(tx: &mut Tx, name: &'static str, change: impl Fn(&mut Value)) -> Result<()> {
     let table = Table::<AnyKey, Value>::new(name);
-    for (key, old) in tx.scan(&table, &()).collect::<Result<Vec<_>>>()? {
+    for (key, old) in tx.all(&table)? {
         let mut record = old.clone();
         change(&mut record);
         if record != old {

@@ -122,7 +122,7 @@ pub(super) fn remove(tx: &mut Tx, id: EntryId) {
 }
 
 pub(super) fn forget(tx: &mut Tx, erasure: &Erasure) -> Result<()> {
-    for (entry, mut preview) in tx.scan(&PREVIEWS, &()).collect::<Result<Vec<_>>>()? {
+    for (entry, mut preview) in tx.all(&PREVIEWS)? {
         let Some(draft) = journal::find(tx, EntryId(entry))? else { continue };
         for item in preview.target.iter_mut().chain(&mut preview.quoted) {
             if is_erased(tx, erasure, &draft.platform, Some(&item.author))? {

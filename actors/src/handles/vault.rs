@@ -32,7 +32,7 @@ impl Vault {
         state: State,
     ) -> Result<Self> {
         let mut credentials = Credentials::new(configured);
-        let stored = state.read(|tx| tx.scan(&TOKENS, &()).collect::<Result<Vec<_>>>());
+        let stored = state.read(|tx| tx.all(&TOKENS));
         for (platform, tokens) in stored.await? {
             credentials.learn(&platform, tokens.into_iter().map(SecretString::from).collect());
         }

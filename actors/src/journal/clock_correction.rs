@@ -34,7 +34,7 @@ fn correct_outbox(tx: &mut Tx, timeline: &Timeline) -> Result<()> {
 }
 
 fn correct_accounts(tx: &mut Tx, timeline: &Timeline) -> Result<()> {
-    for (platform, mut status) in tx.scan(&ACCOUNT_STATUS, &()).collect::<Result<Vec<_>>>()? {
+    for (platform, mut status) in tx.all(&ACCOUNT_STATUS)? {
         status.correct(timeline);
         tx.put(&ACCOUNT_STATUS, &platform, &status)?;
     }

@@ -63,7 +63,7 @@ pub fn find(tx: &Tx, id: EntryId) -> Result<Option<Entry>> {
 
 /// Every entry that is kept, from the latest back.
 pub fn newest_first(tx: &Tx) -> impl Iterator<Item = Result<Entry>> {
-    tx.scan_back(&JOURNAL, &()).map(|row| Ok(row?.1))
+    tx.scan_back(&JOURNAL, &()).values()
 }
 
 /// The number of the latest entry, or 0.
@@ -382,7 +382,7 @@ pub(crate) fn sweep(tx: &mut Tx, rules: &WriteRules) -> Result<()> {
     said::trim_index(tx)?;
     age(tx)?;
     let timeline = crate::records::clock::timeline(tx)?;
-    let within = |stamp, time| later(stamp, time) > timeline.settled_since(stamp);
+    let within = |stamp, time| !timeline.has_passed(stamp, time);
     let window = rules.repeat_window.max(rules.short_chat_repeat_window).max(2 * DAY);
     let is_scheduled = |id: &EntryId| get(tx, *id).is_ok_and(|entry| entry.schedule.is_some());
     let stale = prunable(tx.scan(&SAID, &()), |said| within(said.at, window), is_scheduled)?;

@@ -79,7 +79,7 @@ pub(crate) fn check_store(tx: &mut Tx, was_used: bool) -> Result<()> {
 /// sent, and still counts as said. A post whose time is still to come is held for the operator instead.
 pub fn restore(tx: &mut Tx, rows: &[Row]) -> Result<Replayed> {
     let latest_session = sessions::latest_number(tx)?;
-    let mut suspended = tx.scan(&ACCOUNT_STATUS, &()).collect::<Result<Vec<_>>>()?;
+    let mut suspended = tx.all(&ACCOUNT_STATUS)?;
     suspended.retain(|(_, status)| status.suspension.is_some());
     tx.replace_records(rows)?;
     sessions::all_open(tx)?

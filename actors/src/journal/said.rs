@@ -63,7 +63,7 @@ pub(super) fn load_index(tx: &Tx) -> Result<()> {
 /// any, because a failed batch would bring those back in the table only.
 pub(super) fn trim_index(tx: &Tx) -> Result<()> {
     if let Some(index) = tx.repeat_index().as_mut() {
-        let oldest = tx.scan(&SAID, &()).next().transpose()?;
+        let oldest = tx.scan(&SAID, &()).first()?;
         index.forget_below(oldest.map_or(u64::MAX, |(id, _)| id.0));
     }
     Ok(())

@@ -36,7 +36,7 @@ pub(crate) fn save(tx: &mut Tx, timeline: &Timeline) -> Result<()> {
 
 /// A backup has no timeline, so a store that was restored on a new machine counts as last used in its latest session.
 fn first_timeline(tx: &Tx) -> Result<Timeline> {
-    let latest = tx.scan_back(&SESSIONS, &()).next().transpose()?;
+    let latest = tx.scan_back(&SESSIONS, &()).first()?;
     Ok(Timeline::new(latest.map_or(tx.now(), |(_, session)| session.active_at)))
 }
 

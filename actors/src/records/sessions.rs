@@ -261,12 +261,12 @@ pub fn get(tx: &Tx, number: u64) -> Result<Option<Session>> {
 
 /// The sessions that are kept, from the latest back.
 pub fn newest_first(tx: &Tx) -> impl Iterator<Item = Result<Session>> {
-    tx.scan_back(&SESSIONS, &()).map(|row| Ok(row?.1))
+    tx.scan_back(&SESSIONS, &()).values()
 }
 
 /// The number of the oldest session that is kept.
 pub fn oldest_number(tx: &Tx) -> Result<Option<u64>> {
-    tx.scan(&SESSIONS, &()).next().map(|row| Ok(row?.0)).transpose()
+    tx.scan(&SESSIONS, &()).keys().next().transpose()
 }
 
 /// The number of the latest session, or 0.
@@ -321,7 +321,7 @@ pub fn open(
     let (oldest, timeline) =
         (tx.scan(&SESSIONS, &()).take(2).collect::<Result<Vec<_>>>()?, clock::timeline(tx)?);
     for (old, session) in oldest {
-        let is_old = later(session.active_at, KEPT_DAYS * DAY) <= timeline.settled_since(session.active_at);
+        let is_old = timeline.has_passed(session.active_at, KEPT_DAYS * DAY);
         let kept = if is_old { LEAST_KEPT } else { MOST_KEPT };
         if old.saturating_add(kept) <= number && session.ending.is_some() {
             tx.remove(&SESSIONS, &old);

@@ -113,7 +113,7 @@ pub(crate) fn tell<K: Key + Ord>(
     limit: usize,
 ) -> Result<(Vec<K>, bool)> {
     let mut news = Vec::new();
-    for (key, told) in tx.scan(table, &()).collect::<Result<Vec<_>>>()? {
+    for (key, told) in tx.all(table)? {
         if told.is_final(tx)? {
             tx.remove(table, &key);
         } else if told.is_news_to(tx, recipient, repeat)? {

@@ -12,8 +12,9 @@
 use std::collections::BTreeMap;
 
 use chrono::TimeDelta;
-use moltkeeper_platforms::{PlatformId, Time};
+use moltkeeper_platforms::{PlatformId, Time, later};
 use serde::{Deserialize, Serialize};
+use std::time::Duration;
 
 /// Clocks that differ by no more than this count as agreeing. It is also the least time between two stored
 /// readings.
@@ -132,6 +133,12 @@ impl Timeline {
     /// probation, whatever the platforms say.
     pub fn settled_since(&self, stamp: Time) -> Time {
         self.reckon(stamp, true)
+    }
+
+    /// Whether `span` has passed since `stamp`, by [`settled_since`](Self::settled_since). A recent jump of the
+    /// clock does not count as time passed.
+    pub fn has_passed(&self, stamp: Time, span: Duration) -> bool {
+        later(stamp, span) <= self.settled_since(stamp)
     }
 
     /// How far back the times that were set along with `stamp` have to move. Zero unless `stamp`

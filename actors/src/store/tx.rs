@@ -242,6 +242,12 @@ impl<'a> Tx<'a> {
         Records::new(table, self.merged(table.key(prefix), false))
     }
 
+    /// Every key and record of `table`, lowest key first. Only for a table that stays small, or for an erasure
+    /// or a migration.
+    pub fn all<K: Key, V: DeserializeOwned>(&self, table: &Table<K, V>) -> Result<Vec<(K, V)>> {
+        self.scan(table, &()).collect()
+    }
+
     /// As [`scan`](Self::scan), highest key first.
     pub fn scan_back<K: Key, V: DeserializeOwned, P: Key>(
         &self,
@@ -324,6 +330,30 @@ pub struct Records<'a, K, V> {
 impl<'a, K, V> Records<'a, K, V> {
     fn new(table: &Table<K, V>, raw: RawRecords<'a>) -> Self {
         Self { table: Table::new(table.name), raw }
+    }
+}
+
+impl<K: Key, V: DeserializeOwned> Records<'_, K, V> {
+    /// The keys alone.
+    pub fn keys(self) -> impl Iterator<Item = Result<K>> {
+        self.map(|row| Ok(row?.0))
+    }
+
+    /// The records without their keys.
+    pub fn values(self) -> impl Iterator<Item = Result<V>> {
+        self.map(|row| Ok(row?.1))
+    }
+
+    /// The first key and record, if there is one.
+    pub fn first(mut self) -> Result<Option<(K, V)>> {
+        self.next().transpose()
+    }
+
+    /// Up to `limit` keys and records from the start, for as long as `holds` is true of them.
+    pub fn leading(self, limit: usize, holds: impl Fn(&K, &V) -> bool) -> Result<Vec<(K, V)>> {
+        self.take(limit)
+            .take_while(|row| row.as_ref().map_or(true, |(key, value)| holds(key, value)))
+            .collect()
     }
 }
 
