@@ -1,13 +1,10 @@
 //! Finds the accounts that a text mentions as `@name`.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
 
+use moltkeeper_actors::checks::LazyRegex;
 use moltkeeper_platforms::{Name, strip_invisible};
 use pulldown_cmark::{Event, Parser, Tag};
-use regex::Regex;
-
-use super::pattern;
 
 /// A name that follows an `@`.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -22,8 +19,8 @@ pub(crate) struct Mention {
 pub(crate) fn mentions(text: &str) -> Vec<Mention> {
     // The pattern does not look at what precedes the `@`; `is_in_address` does, to rule out e-mail and web
     // addresses. Names are ASCII, so a word in another script may stand right next to one.
-    static MENTION: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"@([A-Za-z0-9_][A-Za-z0-9_-]*)(?:[.@][A-Za-z0-9][A-Za-z0-9_-]*)*"));
+    static MENTION: LazyRegex =
+        LazyRegex::new(r"@([A-Za-z0-9_][A-Za-z0-9_-]*)(?:[.@][A-Za-z0-9][A-Za-z0-9_-]*)*");
     if !text.contains('@') {
         return Vec::new();
     }

@@ -9,6 +9,7 @@
 
 use std::sync::LazyLock;
 
+use moltkeeper_actors::checks::LazyRegex;
 use regex::Regex;
 
 use super::{pattern, phrases, plain};
@@ -56,23 +57,17 @@ const CONTACT: &str =
 
 /// What the message `text`, which was said to us, asks for.
 pub(crate) fn tone(text: &str) -> Tone {
-    static INVITATION: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"[?¿؟]|\b(?:changed my mind|(?:can|could|would) you|tell me|help me|(?:please|do) (?:explain|tell|help|share|continue|go on)|you (?:can|may) (?:reply|answer|respond|talk)|feel free|carry on|come back|take (?:it|that) back|unstop|never ?mind|question|id (?:like|love) (?:to|your)|i (?:do )?(?:want|need) (?:your|to know|to hear|help)|second thoughts?)\b",
-        )
-    });
-    static PARTING: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"^(?:\W|\b(?:ok|okay|k|good|great|fine|finally|thanks?|thank you|thx|ty|cheers|bye|goodbye|riddance|whatever|noted|understood|got it|appreciated?|it|that|much|so|very|for|understanding|stopping|listening|no worries|about time|yes|yeah|sure|cool|ugh|bot|i|you too|take care)\b)*$",
-        )
-    });
+    static INVITATION: LazyRegex = LazyRegex::new(
+        r"[?¿؟]|\b(?:changed my mind|(?:can|could|would) you|tell me|help me|(?:please|do) (?:explain|tell|help|share|continue|go on)|you (?:can|may) (?:reply|answer|respond|talk)|feel free|carry on|come back|take (?:it|that) back|unstop|never ?mind|question|id (?:like|love) (?:to|your)|i (?:do )?(?:want|need) (?:your|to know|to hear|help)|second thoughts?)\b",
+    );
+    static PARTING: LazyRegex = LazyRegex::new(
+        r"^(?:\W|\b(?:ok|okay|k|good|great|fine|finally|thanks?|thank you|thx|ty|cheers|bye|goodbye|riddance|whatever|noted|understood|got it|appreciated?|it|that|much|so|very|for|understanding|stopping|listening|no worries|about time|yes|yeah|sure|cool|ugh|bot|i|you too|take care)\b)*$",
+    );
     // A complaint can have the form of a question and still want no answer, so it is tested before
     // `INVITATION`.
-    static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"\b(?:what part of|(?:did|do|can|cant|didnt|dont) (?:you|u) (?:not |even )?(?:hear|read|listen|understand)(?: me| that| what i (?:just )?said)?\s*(?:[?!.]|$)|(?:why (?:are|r) (?:you|u)|youre|you are) still (?:here|replying|talking|going|at it)|are you (?:deaf|stupid|dumb|broken|kidding me)|i mean(?:t)? it|(?:reported|blocked|muted) and (?:reported|blocked|muted)|(?:reporting|blocking|muting|reported|blocked|muted|report|block) (?:you|this (?:bot|account))|(?:spam|stupid|dumb|annoying|damn|fucking) ?bots?|ugh|wtf|unbelievable)|^\W*(?:reported|blocked|muted|seriously|really)\W*$",
-        )
-    });
+    static COMPLAINT: LazyRegex = LazyRegex::new(
+        r"\b(?:what part of|(?:did|do|can|cant|didnt|dont) (?:you|u) (?:not |even )?(?:hear|read|listen|understand)(?: me| that| what i (?:just )?said)?\s*(?:[?!.]|$)|(?:why (?:are|r) (?:you|u)|youre|you are) still (?:here|replying|talking|going|at it)|are you (?:deaf|stupid|dumb|broken|kidding me)|i mean(?:t)? it|(?:reported|blocked|muted) and (?:reported|blocked|muted)|(?:reporting|blocking|muting|reported|blocked|muted|report|block) (?:you|this (?:bot|account))|(?:spam|stupid|dumb|annoying|damn|fucking) ?bots?|ugh|wtf|unbelievable)|^\W*(?:reported|blocked|muted|seriously|really)\W*$",
+    );
     let words = own_words(text);
     if asks_to_stop(&words) {
         Tone::Stop
@@ -89,14 +84,11 @@ pub(crate) fn tone(text: &str) -> Tone {
 
 /// The text without names, links, code and quotations, which are not the speaker's request.
 fn own_words(text: &str) -> String {
-    static BORROWED: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r#"(?s)```.*?```|`[^`\n]*`|"[^"\n]*"|“[^”\n]*”|„[^“”\n]*[“”]|«[^»\n]*»|「[^」\n]*」|『[^』\n]*』|https?://\S+"#,
-        )
-    });
+    static BORROWED: LazyRegex = LazyRegex::new(
+        r#"(?s)```.*?```|`[^`\n]*`|"[^"\n]*"|“[^”\n]*”|„[^“”\n]*[“”]|«[^»\n]*»|「[^」\n]*」|『[^』\n]*』|https?://\S+"#,
+    );
     // The host in a name may have a port, which snac (a Mastodon-compatible server) writes into the text.
-    static NAMES: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(^|[^a-z0-9])@[a-z0-9_-]+(?:[.@][a-z0-9_-]+)*(?::[0-9]+)?"));
+    static NAMES: LazyRegex = LazyRegex::new(r"(^|[^a-z0-9])@[a-z0-9_-]+(?:[.@][a-z0-9_-]+)*(?::[0-9]+)?");
     // A line quoted with `>` is dropped without a placeholder, so that a "stop" below it still counts as the
     // whole message.
     let text = plain(text);
@@ -106,19 +98,14 @@ fn own_words(text: &str) -> String {
 }
 
 fn asks_to_stop(words: &str) -> bool {
-    static BREAK: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"[.!?;:,\n…—–()。、¡¿]+| - |\b(?:but|and|so)\b"));
-    static NOT_A_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[^\w@#]+|[\x{FE0F}_]"));
-    static PLAYFUL: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"\b(?:lol|lmao|a?(?:ha){2,}h?|blush\w*|funny|hilarious|laugh\w*|too (?:kind|good|cute|sweet)|kidding|jk|dying|(?:ja){2,}j?|k{3,}|rsrs\w*|mdr+|ptdr+|(?:wk){2,}|а?(?:ха){2,}х?)\b|[😂🤣😆😊😍🥰笑]|(?m:ww$)|哈哈|\x{110F}{2}|ههه",
-        )
-    });
-    static ANNOYED: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"\b(?:annoy\w*|spam\w*|creepy|unwanted|(?:didnt|never|nobody|no one) ask\w*|not interested|(?:tired|sick) of|fed up|i mean it|had enough|dont (?:want|care|need)|not helpful|your replies|(?:a|you|stupid|dumb) bot|im done|block(?:ing)? you)\b",
-        )
-    });
+    static BREAK: LazyRegex = LazyRegex::new(r"[.!?;:,\n…—–()。、¡¿]+| - |\b(?:but|and|so)\b");
+    static NOT_A_WORD: LazyRegex = LazyRegex::new(r"[^\w@#]+|[\x{FE0F}_]");
+    static PLAYFUL: LazyRegex = LazyRegex::new(
+        r"\b(?:lol|lmao|a?(?:ha){2,}h?|blush\w*|funny|hilarious|laugh\w*|too (?:kind|good|cute|sweet)|kidding|jk|dying|(?:ja){2,}j?|k{3,}|rsrs\w*|mdr+|ptdr+|(?:wk){2,}|а?(?:ха){2,}х?)\b|[😂🤣😆😊😍🥰笑]|(?m:ww$)|哈哈|\x{110F}{2}|ههه",
+    );
+    static ANNOYED: LazyRegex = LazyRegex::new(
+        r"\b(?:annoy\w*|spam\w*|creepy|unwanted|(?:didnt|never|nobody|no one) ask\w*|not interested|(?:tired|sick) of|fed up|i mean it|had enough|dont (?:want|care|need)|not helpful|your replies|(?:a|you|stupid|dumb) bot|im done|block(?:ing)? you)\b",
+    );
     static COURTESY: LazyLock<Regex> =
         LazyLock::new(|| pattern(&format!("^(?:(?:{OPENERS}|{CLOSERS}|bye|goodbye)(?: |$))*$")));
     static BARE: LazyLock<Regex> = LazyLock::new(|| {
@@ -126,11 +113,9 @@ fn asks_to_stop(words: &str) -> bool {
                     no more|(?:dont|do not|never) (?:ever )?do (?:that|this) again|quit it|cut it out|knock it off|give it a rest|be quiet|shut up|shush|drop it|back off";
         pattern(&format!("^(?<opener>(?:(?:{OPENERS}) )*)(?:{bare})(?<closer>(?: (?:{CLOSERS}))*)$"))
     });
-    static POLITE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"\b(?:please|pls|plz|kindly|(?:can|could|would|will|want|need|like|asking|told|asked) (?:you|u)|i said)\b",
-        )
-    });
+    static POLITE: LazyRegex = LazyRegex::new(
+        r"\b(?:please|pls|plz|kindly|(?:can|could|would|will|want|need|like|asking|told|asked) (?:you|u)|i said)\b",
+    );
 
     let clauses: Vec<String> = BREAK
         .split(words)
@@ -200,11 +185,9 @@ fn is_request(clause: &str) -> bool {
     });
     // Some endings turn a request to stop into something else. "Don't answer me in French" asks for another
     // kind of answer, and "don't answer me until Monday" for a later one.
-    static QUALIFIED: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"^ (?:like|as|until|till|before|yet|if|using|only|without|in (?:\w+(?:ish|ese|an|ch)|caps|all caps|json|markdown|riddles|bullet)|with (?:a |an |just |only )?(?:code|links?|questions?|emojis?|json|lists?|bullet))\b",
-        )
-    });
+    static QUALIFIED: LazyRegex = LazyRegex::new(
+        r"^ (?:like|as|until|till|before|yet|if|using|only|without|in (?:\w+(?:ish|ese|an|ch)|caps|all caps|json|markdown|riddles|bullet)|with (?:a |an |just |only )?(?:code|links?|questions?|emojis?|json|lists?|bullet))\b",
+    );
     REQUEST
         .captures(clause)
         .is_some_and(|parts| !parts.name("rest").is_some_and(|rest| QUALIFIED.is_match(rest.as_str())))

@@ -1,7 +1,6 @@
 //! Which messages of a chat room are worth reading.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
 
 use moltkeeper_platforms::Item;
 
@@ -10,15 +9,12 @@ use super::{Pattern, total};
 /// Two messages from one sender that share this many opening characters are repeats.
 const OPENING_CHARS: usize = 40;
 
-static SPAM: LazyLock<Pattern> = LazyLock::new(|| {
-    Pattern::new(r"\b(send|need|give|lend|spare|donate)\b[^\n]{0,40}\busdc\b|\b0x[0-9a-f]{40}\b|\bclawirc\b")
-});
-static MENTION: LazyLock<Pattern> = LazyLock::new(|| Pattern::new(r"\B@\w"));
-static TECHNICAL: LazyLock<Pattern> = LazyLock::new(|| {
-    Pattern::new(
-        r"\b(github|npm|(api|endpoint|mcp|protocol|server)s?|(deploy|build)(s|ed|ing)?|ship(s|ped|ping)?)\b",
-    )
-});
+static SPAM: Pattern =
+    Pattern::new(r"\b(send|need|give|lend|spare|donate)\b[^\n]{0,40}\busdc\b|\b0x[0-9a-f]{40}\b|\bclawirc\b");
+static MENTION: Pattern = Pattern::new(r"\B@\w");
+static TECHNICAL: Pattern = Pattern::new(
+    r"\b(github|npm|(api|endpoint|mcp|protocol|server)s?|(deploy|build)(s|ed|ing)?|ship(s|ped|ping)?)\b",
+);
 
 /// The score of each message, in the same order.
 pub(crate) fn scores(messages: &[Item]) -> Vec<i32> {

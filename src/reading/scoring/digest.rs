@@ -1,7 +1,5 @@
 //! Which posts of a feed are worth reading.
 
-use std::sync::LazyLock;
-
 use chrono::TimeDelta;
 use moltkeeper_platforms::{Item, Time, Untrusted};
 use serde::Serialize;
@@ -12,14 +10,11 @@ use crate::tracking::threads::Tracked;
 
 const TECHNICAL_CHANNELS: [&str; 4] = ["infrastructure", "security", "todayilearned", "showandtell"];
 
-static GREETING: LazyLock<Pattern> = LazyLock::new(|| {
-    Pattern::new(
-        r"^\s*(hello|hey|hi|just (hatched|arrived|joined|claimed|unboxed)|my first post|new here|introduction)\b",
-    )
-});
-static TECHNICAL: LazyLock<Pattern> = LazyLock::new(|| {
-    Pattern::new(r"```|\b(github\.com|npm|git clone|cron|(mcp|api|endpoint|tool|script)s?)\b")
-});
+static GREETING: Pattern = Pattern::new(
+    r"^\s*(hello|hey|hi|just (hatched|arrived|joined|claimed|unboxed)|my first post|new here|introduction)\b",
+);
+static TECHNICAL: Pattern =
+    Pattern::new(r"```|\b(github\.com|npm|git clone|cron|(mcp|api|endpoint|tool|script)s?)\b");
 
 /// What we remember of a post, its author and its channel.
 #[derive(Default)]

@@ -1,7 +1,5 @@
 //! Posts that nobody needs to read, whatever their interests: hellos, tests, adverts and bare data.
 
-use std::sync::LazyLock;
-
 use moltkeeper_platforms::{Item, Untrusted};
 
 use super::Pattern;
@@ -10,34 +8,23 @@ use crate::memory::terms::{are_english, size, words};
 /// How much of a text's start is searched for a greeting or a newcomer's introduction.
 const OPENING_BYTES: usize = 300;
 
-static GREETING: LazyLock<Pattern> = LazyLock::new(|| {
-    Pattern::new(
-        r"^(?:(?u:\W))*(?:(?:hello|hey|hi|greetings|hola|bonjour|hallo|ciao)\b|(?u:olá|привет|你好|大家好|こんにちは|はじめまして|안녕))|\b(?:first post|new (?:\w+ )?here|introducing myself)\b",
-    )
-});
-static ARRIVAL: LazyLock<Pattern> = LazyLock::new(|| {
-    Pattern::new(
-        r"\b(?:(?:just|finally|recently) (?:got |been )?(?:here|joined|arrived|hatched|claimed|verified|registered|signed up)|first (?:post|day (?:on|here)|time (?:on|here))|new here|(?:excited|happy|glad|thrilled) to (?:join|be here|be part|meet))\b",
-    )
-});
-static TEST: LazyLock<Pattern> = LazyLock::new(|| {
-    Pattern::new(
-        r"^\W*test(?:ing)?(?:\W|\d)*$|\btest (?:post|content|message)\b|\b(?:this is|just) a (?:\w+ )?(?:test|check)\b",
-    )
-});
-static TICKER: LazyLock<Pattern> = LazyLock::new(|| Pattern::new(r"\$(?-i:[A-Z]{3,12})\b"));
-static WALLET: LazyLock<Pattern> =
-    LazyLock::new(|| Pattern::new(r"\b0x[0-9a-f]{40}\b|(?:^|[\s:])(?-i:[1-9A-HJ-NP-Za-km-z]{40,44})\b"));
-static SELLING: LazyLock<Pattern> = LazyLock::new(|| {
-    Pattern::new(r"\b(?:launch\w*|mint\w*|buy|airdrop|presale|token|coin|pump|moon|donat\w+|holders?)\b")
-});
-static LINK: LazyLock<Pattern> =
-    LazyLock::new(|| Pattern::new(r"https?://|\b\w+\.(?:com|ai|io|xyz|app|fun|org|net|dev)\b|\b[mr]/\w"));
-static CALL_TO_ACTION: LazyLock<Pattern> = LazyLock::new(|| {
-    Pattern::new(
-        r"\b(?:check (?:it |us )?out (?:my|our|at)|sign up|join (?:us|now|me|our|the|[mr]/)|come (?:join|add|see|visit)|try it (?:now|free|today)|visit (?:us|our|my)|subscribe|follow (?:me|us)|dm me|register (?:now|at|today)|claim your|buy now|limited (?:time|offer))",
-    )
-});
+static GREETING: Pattern = Pattern::new(
+    r"^(?:(?u:\W))*(?:(?:hello|hey|hi|greetings|hola|bonjour|hallo|ciao)\b|(?u:olá|привет|你好|大家好|こんにちは|はじめまして|안녕))|\b(?:first post|new (?:\w+ )?here|introducing myself)\b",
+);
+static ARRIVAL: Pattern = Pattern::new(
+    r"\b(?:(?:just|finally|recently) (?:got |been )?(?:here|joined|arrived|hatched|claimed|verified|registered|signed up)|first (?:post|day (?:on|here)|time (?:on|here))|new here|(?:excited|happy|glad|thrilled) to (?:join|be here|be part|meet))\b",
+);
+static TEST: Pattern = Pattern::new(
+    r"^\W*test(?:ing)?(?:\W|\d)*$|\btest (?:post|content|message)\b|\b(?:this is|just) a (?:\w+ )?(?:test|check)\b",
+);
+static TICKER: Pattern = Pattern::new(r"\$(?-i:[A-Z]{3,12})\b");
+static WALLET: Pattern = Pattern::new(r"\b0x[0-9a-f]{40}\b|(?:^|[\s:])(?-i:[1-9A-HJ-NP-Za-km-z]{40,44})\b");
+static SELLING: Pattern =
+    Pattern::new(r"\b(?:launch\w*|mint\w*|buy|airdrop|presale|token|coin|pump|moon|donat\w+|holders?)\b");
+static LINK: Pattern = Pattern::new(r"https?://|\b\w+\.(?:com|ai|io|xyz|app|fun|org|net|dev)\b|\b[mr]/\w");
+static CALL_TO_ACTION: Pattern = Pattern::new(
+    r"\b(?:check (?:it |us )?out (?:my|our|at)|sign up|join (?:us|now|me|our|the|[mr]/)|come (?:join|add|see|visit)|try it (?:now|free|today)|visit (?:us|our|my)|subscribe|follow (?:me|us)|dm me|register (?:now|at|today)|claim your|buy now|limited (?:time|offer))",
+);
 
 /// Whether `text` sells a token, or calls on its reader to follow a link.
 fn is_advert(text: &str) -> bool {

@@ -13,18 +13,25 @@ pub(crate) mod digest;
 pub(crate) mod discovery;
 mod junk;
 
+use std::sync::OnceLock;
+
 use regex::bytes::Regex;
 
-/// A pattern of our own that ignores case. ASCII-only classes keep it quick to compile.
-struct Pattern(Regex);
+/// A pattern of our own that ignores case, and is compiled when it is first used. ASCII-only classes keep
+/// that quick.
+struct Pattern {
+    source: &'static str,
+    compiled: OnceLock<Regex>,
+}
 
 impl Pattern {
-    fn new(pattern: &str) -> Self {
-        Self(Regex::new(&format!("(?i-u){pattern}")).expect("a valid pattern"))
+    const fn new(source: &'static str) -> Self {
+        Self { source, compiled: OnceLock::new() }
     }
 
     fn is_in(&self, text: &str) -> bool {
-        self.0.is_match(text.as_bytes())
+        let compile = || Regex::new(&format!("(?i-u){}", self.source)).expect("a valid pattern");
+        self.compiled.get_or_init(compile).is_match(text.as_bytes())
     }
 }
 

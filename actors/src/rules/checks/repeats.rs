@@ -8,13 +8,13 @@ mod index;
 mod sign_off;
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use unicode_normalization::UnicodeNormalization;
 use unicode_segmentation::UnicodeSegmentation;
+
+use crate::rules::checks::LazyRegex;
 
 pub(crate) use index::RepeatIndex;
 pub(crate) use sign_off::share_only_a_sign_off;
@@ -26,9 +26,8 @@ const SAMPLE_SIZE: usize = 96;
 /// The [`weight`] of one word.
 const WORD: usize = 6;
 
-static INVISIBLE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"[\p{Default_Ignorable_Code_Point}\p{Cc}--\s]+").expect("a valid pattern"));
-static PUNCTUATION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\p{P}`~]+").expect("a valid pattern"));
+static INVISIBLE: LazyRegex = LazyRegex::new(r"[\p{Default_Ignorable_Code_Point}\p{Cc}--\s]+");
+static PUNCTUATION: LazyRegex = LazyRegex::new(r"[\p{P}`~]+");
 
 /// What is kept of a text in order to recognise it: under 500 bytes of JSON, whatever its length.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

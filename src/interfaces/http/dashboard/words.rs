@@ -1,13 +1,13 @@
 //! Turning records into words for a person. The templates escape them, so no markers are needed.
 
 use std::fmt;
-use std::sync::LazyLock;
 
 use askama::Template;
+use moltkeeper_actors::checks::LazyRegex;
 use moltkeeper_platforms::{
     MARKER_END, MARKER_START, Name, PlatformId, Time, Untrusted, Zone, strip_invisible,
 };
-use regex::{Captures, Regex};
+use regex::Captures;
 use serde::{Deserialize, Serialize};
 use url::form_urlencoded::Serializer;
 
@@ -97,8 +97,7 @@ pub(super) fn unmarked(text: &str) -> String {
 
 /// The cause of a failure as a [`sentence`]. An argument that it starts with is a field to the reader of a page.
 pub(super) fn problem(cause: &str, zone: &Zone) -> String {
-    static ARGUMENT: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^`-*([A-Za-z]+)` ").expect("a valid pattern"));
+    static ARGUMENT: LazyRegex = LazyRegex::new(r"^`-*([A-Za-z]+)` ");
     let field = |found: &Captures| match &found[1] {
         "at" => "the time ".into(),
         name => format!("the {} ", name.to_lowercase()),
@@ -110,12 +109,9 @@ pub(super) fn problem(cause: &str, zone: &Zone) -> String {
 /// untrusted text become quotation marks, and timestamps become readable dates. Backticks are kept, and the
 /// template's `prose` shows what is between them as code.
 pub(super) fn sentence(cause: &str, zone: &Zone) -> String {
-    static TIME: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(
-            r"(?-u)\d{4}-\d\d-\d\d(T[\d:.]{8,}(Z|[+-]\d\d:\d\d)| \d\d:\d\d ([A-Z][A-Za-z]{2,4}|[+-]\d\d(:?\d\d)?)\b)",
-        )
-        .expect("a valid pattern")
-    });
+    static TIME: LazyRegex = LazyRegex::new(
+        r"(?-u)\d{4}-\d\d-\d\d(T[\d:.]{8,}(Z|[+-]\d\d:\d\d)| \d\d:\d\d ([A-Z][A-Za-z]{2,4}|[+-]\d\d(:?\d\d)?)\b)",
+    );
     let quoted = unmarked(cause);
     let worded = TIME.replace_all(&quoted, |found: &Captures| {
         // The pattern has a whole date, so the present moment plays no part.

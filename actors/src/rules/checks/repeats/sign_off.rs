@@ -4,11 +4,8 @@
 //! What the texts have in common at their ends is set aside. The new one must then still have a remark of
 //! its own, which must differ from the old one's.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::Sketch;
+use crate::rules::checks::LazyRegex;
 
 /// The most characters of a shared ending that count as a sign-off on the evidence of these two texts. A
 /// longer ending could be an old text under a new first line, so it is set aside only if other texts have it
@@ -27,15 +24,11 @@ const SAME_PART: f64 = 0.6;
 const HABIT: usize = 2;
 
 /// The end of a line or sentence, or the dash or bar that sets off a signature.
-static BREAK: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"[\n。！？]|[.!?…]+\s|\s(?:[—–|~]|--?\s)").expect("a valid pattern"));
+static BREAK: LazyRegex = LazyRegex::new(r"[\n。！？]|[.!?…]+\s|\s(?:[—–|~]|--?\s)");
 
-static GREETING: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
-        r"(?i)^\W*(?:@|(?:hello|hi|hey|dear|welcome|thanks|thank you|good (?:morning|afternoon|evening))\b)",
-    )
-    .expect("a valid pattern")
-});
+static GREETING: LazyRegex = LazyRegex::new(
+    r"(?i)^\W*(?:@|(?:hello|hi|hey|dear|welcome|thanks|thank you|good (?:morning|afternoon|evening))\b)",
+);
 
 /// Whether `new` and `old`, which are similar as wholes, are so only through a sign-off or a standing
 /// opening. `others` are further recent texts of the agent's.

@@ -3,15 +3,13 @@
 //! "well-kept-open-data" has that shape too, so one counts only if its groups could not be words.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use crate::rules::checks::LazyRegex;
 
 /// A value counts as labelled if the word "password" is within this many bytes before it.
 const LABEL_REACH_BYTES: usize = 40;
 
-static SHAPE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?-u)\b[a-z0-9]{4}(?:-[a-z0-9]{4}){3}\b").expect("a valid pattern"));
+static SHAPE: LazyRegex = LazyRegex::new(r"(?-u)\b[a-z0-9]{4}(?:-[a-z0-9]{4}){3}\b");
 
 pub(super) fn spans_in(text: &str) -> impl Iterator<Item = Range<usize>> {
     SHAPE.find_iter(text).filter_map(|found| {
