@@ -4,13 +4,15 @@ use chrono::TimeDelta;
 use moltkeeper_actors::chain::parts;
 use moltkeeper_actors::journal::{self, Entry, Stage};
 use moltkeeper_actors::{Circuit, PlatformHandle, Platforms, Result, Tx, audience_of, delivery};
-use moltkeeper_platforms::{ActionKind, Audience, Ref, Remark, Shape, Time, Zone, later, web_links};
+use moltkeeper_platforms::{Action, ActionKind, Audience, Ref, Remark, Shape, Time, Zone, later, web_links};
 use serde::Serialize;
+use url::Url;
 
 use super::previews::{self, Preview};
 use super::{hold_text, schedule};
 use crate::app::WithApp;
 use crate::health::availability::{self, Availability, Obstacle};
+use crate::memory::browse::web_url;
 use crate::render::words::{length, listed};
 
 /// A write with what is needed to judge it.
@@ -91,6 +93,22 @@ impl Draft {
         let Entry { platform, replaces, stage, .. } = &self.entry;
         let item = Ref::new(platform, replaces.first().filter(|_| stage.is_unsent())?);
         Some(format!("It corrects {item}, and goes out only once that is deleted."))
+    }
+
+    /// The page of the item that it is aimed at. A vote on a comment has none: it does not record the comment's
+    /// thread, and an address built without that would be a post's.
+    pub(crate) fn target_url(&self, platforms: &Platforms) -> Option<Url> {
+        match &self.entry.action {
+            Action::Vote { on_comment: true, .. } => None,
+            action => web_url(platforms, &self.entry.platform, &action.target()?),
+        }
+    }
+
+    /// Its own content warning, or else the one that it takes over from what it is aimed at.
+    pub(crate) fn content_warning(&self) -> Option<&str> {
+        let action = &self.entry.action;
+        let target = self.target.as_ref().filter(|_| action.kind().has_words());
+        action.extras().content_warning.as_deref().or(target.and_then(Remark::inherited_warning))
     }
 
     /// The addresses that it leads to, and that its text does not show in full.

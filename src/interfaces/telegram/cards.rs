@@ -6,7 +6,7 @@ use moltkeeper_platforms::{Action, Audience, Direction, MARKER_START, Ref, Remar
 
 use super::text::{Style, Text};
 use crate::app::WithApp;
-use crate::memory::browse::{self, web_url};
+use crate::memory::browse;
 use crate::render::words::privacy;
 use crate::sessions::tell_command::what_was_done;
 use crate::telegram::bot::{Button, Outgoing, Picture};
@@ -166,10 +166,7 @@ async fn add_draft(ctx: &Ctx, card: &mut Card, draft: &Draft) {
         }
         None => {}
     }
-    // A vote on a comment does not record the comment's thread, so its address would be that of a post.
-    let aimed_at =
-        entry.action.target().filter(|_| !matches!(entry.action, Action::Vote { on_comment: true, .. }));
-    if let Some(page) = aimed_at.and_then(|item| web_url(&ctx.platforms, &entry.platform, &item)) {
+    if let Some(page) = draft.target_url(&ctx.platforms) {
         text.line(page.as_str());
     }
     text.line("");
@@ -204,19 +201,14 @@ fn add_target(text: &mut Text, target: &Remark, is_private: bool) {
 
 /// Adds all that the draft would publish but its pictures.
 fn add_contents(text: &mut Text, draft: &Draft) {
-    let Draft { entry, target, quoted, final_texts, .. } = draft;
+    let Draft { entry, quoted, final_texts, .. } = draft;
     let (action, extras) = (&entry.action, entry.action.extras());
     let mut field = |label: &str, style, words: &str| {
         if !words.is_empty() {
             text.line(label).add(style, words);
         }
     };
-    let inherited = target.as_ref().filter(|_| action.kind().has_words()).and_then(Remark::inherited_warning);
-    field(
-        "Content warning: ",
-        Style::Quote,
-        extras.content_warning.as_deref().or(inherited).unwrap_or_default(),
-    );
+    field("Content warning: ", Style::Quote, draft.content_warning().unwrap_or_default());
     field("Title:", Style::QuoteBlock, action.title().unwrap_or_default());
     match final_texts.as_slice() {
         [] => field("Text:", Style::QuoteBlock, action.text().unwrap_or_default()),

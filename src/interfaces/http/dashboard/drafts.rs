@@ -17,7 +17,6 @@ use super::rows::Attached;
 use super::words::{Moment, Person, Tone, visible};
 use crate::interfaces::http::Server;
 use crate::interfaces::http::refusal::Refusal;
-use crate::memory::browse::web_url;
 use crate::render::words::privacy;
 use crate::writing::drafts::{Draft, DraftGroup};
 use crate::writing::outbox_command::Reworded;
@@ -130,14 +129,7 @@ impl WriteRow {
             _ => target.as_ref().filter(|target| !target.ours).map(|target| target.author.clone()),
         };
         let (fields, person) = (action.fields(), addressee.and_then(|name| Person::new(platform, &name)));
-        // A vote on a comment gets no link: it does not record the comment's thread, and an address built
-        // without that would be a post's.
-        let aimed_at = action.target().filter(|_| !matches!(action, Action::Vote { on_comment: true, .. }));
         let extras = action.extras();
-        let inherited = target
-            .as_ref()
-            .filter(|_| action.kind().has_words())
-            .and_then(|target| target.inherited_warning());
         let marks = [
             audience.filter(|audience| *audience != Audience::Public).map(|audience| {
                 privacy(audience).map_or((audience.to_string(), Tone::Idle), |mark| (mark, Tone::Warn))
@@ -163,7 +155,7 @@ impl WriteRow {
             expires: stage.is_unsent().then(|| request.moment(entry.expires_at())),
             is_held_when_late: *stage != Stage::Held && entry.late_at().is_some(),
             schedule: schedule::of_draft(draft, request.zone()).map(|when| request.sentence(&when)),
-            target_url: aimed_at.and_then(|item| web_url(&request.ctx.platforms, platform, &item)),
+            target_url: draft.target_url(&request.ctx.platforms),
             quoted: target
                 .as_ref()
                 .map(|target| visible(target.words().raw()))
@@ -172,7 +164,7 @@ impl WriteRow {
             title: action.title().map(visible),
             texts: final_texts.iter().filter(|text| !text.is_empty()).map(|text| visible(text)).collect(),
             marks: marks.into_iter().flatten().collect(),
-            content_warning: extras.content_warning.as_deref().or(inherited).map(visible),
+            content_warning: draft.content_warning().map(visible),
             images: extras.images.iter().filter(|_| stage.is_open()).map(image).collect(),
             quote: extras.quote.as_ref().map(|item| {
                 let ours = quoted.as_ref().is_some_and(|quoted| quoted.ours);
