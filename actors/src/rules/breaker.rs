@@ -19,7 +19,7 @@ const MAX_JITTER: f64 = 0.02;
 const SHORT_COOLDOWN: Duration = Duration::from_secs(600);
 
 /// The state of a platform's circuit, which decides whether calls may go to it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Circuit {
     /// Calls pass.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use chrono::TimeDelta;
 use moltkeeper_platforms::{Account, ActionKind, Time};
 use ractor::ActorRef;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use tokio::sync::oneshot::Sender;
 
 use super::PlatformClient;
@@ -154,7 +154,7 @@ pub(crate) enum Message {
 }
 
 /// A platform's circuit and budgets at one moment, as its actor reports them.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize)]
 pub struct PlatformView {
     /// The state of its circuit.
     pub circuit: Circuit,
@@ -172,10 +172,10 @@ pub struct PlatformView {
     /// What is left of the daily cap on replies, if there is one.
     pub replies_left: Option<u32>,
     /// The wait that the server has put on all writes, while it lasts.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub write_hold: Option<ServerHold>,
     /// The same for reads.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub read_hold: Option<ServerHold>,
     /// How often the actor was restarted after a panic.
     pub restarts: u32,
