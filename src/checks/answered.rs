@@ -32,11 +32,10 @@ pub(crate) async fn check(platform: &PlatformHandle, entry: &Entry) -> Result<()
         Err(failure) if !failure.is_outage() => return Ok(()),
         answers => answers?,
     };
-    let on = platform.id().clone();
-    let elsewhere = platform.state().read(move |tx| {
+    let elsewhere = platform.read_store(move |tx, platform| {
         for answer in answers {
-            if !journal::is_ours(tx, &on, &answer.id)? {
-                return Ok(Some(Ref::new(&on, &answer)));
+            if !journal::is_ours(tx, platform, &answer.id)? {
+                return Ok(Some(Ref::new(platform, &answer)));
             }
         }
         Ok(None)

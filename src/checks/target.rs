@@ -34,14 +34,14 @@ struct LocalCopies {
 
 impl LocalCopies {
     async fn of(platform: &PlatformHandle, id: &ItemId) -> Result<Self> {
-        let (on, id, read) = (platform.id().clone(), id.clone(), shown::recent(platform).get(id));
-        let copies = platform.state().read(move |tx| {
-            let thread = threads::find(tx, &on, &id)?.unwrap_or_default();
-            let own = journal::own(tx, &on, &id)?;
+        let (id, read) = (id.clone(), shown::recent(platform).get(id));
+        let copies = platform.read_store(move |tx, platform| {
+            let thread = threads::find(tx, platform, &id)?.unwrap_or_default();
+            let own = journal::own(tx, platform, &id)?;
             Ok(Self {
                 is_ours: thread.posted_at.is_some() || own.is_some(),
-                written: own.map_or(Ok(None), |own| written(tx, &on, &id, own.entry))?,
-                in_inbox: items::find(tx, &on, &id)?.and_then(|(_, item)| item.remark()),
+                written: own.map_or(Ok(None), |own| written(tx, platform, &id, own.entry))?,
+                in_inbox: items::find(tx, platform, &id)?.and_then(|(_, item)| item.remark()),
                 read,
                 poster: thread.author,
             })
@@ -52,17 +52,13 @@ impl LocalCopies {
 
 /// Our item `id`, which the entry `maker` made, while the history or the journal has its words.
 fn written(tx: &Tx, platform: &PlatformId, id: &ItemId, maker: EntryId) -> Result<Option<Remark>> {
-    let ours = |title, text, audience| Remark {
-        ours: true,
-        title,
-        audience,
-        ..Remark::new(id.clone(), Name::default(), text)
-    };
-    if let Some(past) = our_texts::find(tx, platform, id)? {
-        return Ok(Some(ours(past.title, past.text, past.audience)));
+    if let Some(remark) = our_texts::remark(tx, platform, id)? {
+        return Ok(Some(remark));
     }
     Ok(journal::find(tx, maker)?.map(|Entry { action, audience, .. }| {
-        ours(action.title().map(Untrusted::new), Untrusted::new(action.text().unwrap_or_default()), audience)
+        let remark =
+            Remark::new(id.clone(), Name::default(), Untrusted::new(action.text().unwrap_or_default()));
+        Remark { ours: true, title: action.title().map(Untrusted::new), audience, ..remark }
     }))
 }
 
@@ -115,9 +111,9 @@ pub(super) async fn author(
     if let Some(author) = held.as_ref().map(|remark| remark.author.clone()).or(copies.poster) {
         return Ok((Some(author), held));
     }
-    let (on, is_reply) = (platform.id().clone(), action.kind().is_speech());
-    let someone_is_off_limits = !platform.blocklist().hidden_on(&on).is_empty()
-        || platform.state().read(move |tx| Ok(speakers::anyone_asked_to_stop(tx, &on))).await?;
+    let is_reply = action.kind().is_speech();
+    let someone_is_off_limits = !platform.blocklist().hidden_on(platform.id()).is_empty()
+        || platform.read_store(|tx, platform| Ok(speakers::anyone_asked_to_stop(tx, platform))).await?;
     if !is_reply && !someone_is_off_limits {
         return Ok((None, None));
     }
@@ -151,9 +147,8 @@ pub(super) async fn with_audience(
     if read.is_some() || in_inbox.as_ref().is_some_and(|item| item.audience.is_private()) {
         return Ok(read.or(in_inbox));
     }
-    let on = platform.id().clone();
     let may_be_private = platform.spec().has_private_items
-        || platform.state().read(move |tx| Ok(messages::any(tx, Some(&on)))).await?;
+        || platform.read_store(move |tx, platform| Ok(messages::any(tx, Some(platform)))).await?;
     if !may_be_private && !is_needed {
         return Ok(in_inbox);
     }
@@ -214,8 +209,7 @@ async fn remark_in_notices(
 ) -> Result<Option<Remark>> {
     let notices = platform.read(|client, call| async move { client.inbox(&call, None).await }).await?.notices;
     profiles::identify_hidden(platform).await?;
-    let from = platform.id().clone();
-    let found = platform.state().write(move |tx| {
+    let found = platform.write_store(move |tx, platform| {
         let Some(notice) = notices.iter().find(|notice| notice.item.locator.id == id) else {
             return Ok(None);
         };
@@ -224,8 +218,12 @@ async fn remark_in_notices(
             let mut theirs = notices.iter().filter(|other| other.author_id == notice.author_id);
             let named =
                 theirs.find_map(|other| served.iter().find(|item| item.locator == other.item.locator));
-            let name =
-                speakers::identify(tx, &from, author_id, named.map_or(&remark.author, |item| &item.author))?;
+            let name = speakers::identify(
+                tx,
+                platform,
+                author_id,
+                named.map_or(&remark.author, |item| &item.author),
+            )?;
             remark.author = if name.is_unknown() { Name::of_account(author_id.clone()) } else { name };
         }
         Ok(Some(remark))

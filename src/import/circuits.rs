@@ -133,19 +133,17 @@ async fn store(
 /// Replaces the platform's breaker with `entry`, unless that entry was imported before or our breaker has
 /// later activity. Returns whether it did.
 async fn take(ctx: &Ctx, platform: &PlatformHandle, entry: &Entry) -> Result<bool> {
-    let (state, id, active) = (&ctx.state, platform.id().clone(), entry.last_active());
+    let active = entry.last_active();
     let ours = platform.view().await?.breaker;
-    let taken = state.read(move |tx| tx.get(&TAKEN, &id)).await?;
+    let taken = platform.read_store(|tx, platform| tx.get(&TAKEN, platform)).await?;
     let ours_active =
         ours.last_failure.max(ours.last_success).max(ours.defunct.as_ref().map(|end| end.since));
     if taken.is_some_and(|taken| taken >= active) || (ours_active.is_some() && ours_active >= active) {
         return Ok(false);
     }
-    platform
-        .set_circuit(CircuitChange::Replace(entry.breaker(ctx.policy.circuit.cooldown, state.now()).into()))
-        .await?;
-    let id = platform.id().clone();
-    state.write(move |tx| tx.put(&TAKEN, &id, &active).map(|()| true)).await
+    let breaker = entry.breaker(ctx.policy.circuit.cooldown, platform.now());
+    platform.set_circuit(CircuitChange::Replace(breaker.into())).await?;
+    platform.write_store(move |tx, platform| tx.put(&TAKEN, platform, &active).map(|()| true)).await
 }
 
 /// One of an entry's texts, which may quote a server.

@@ -33,11 +33,11 @@ impl InboxView<'_> {
         if !platform.inbox_policy().fold_canned {
             return Ok(());
         }
-        let (id, list, summaries) = (platform.id().clone(), self.list, self.summaries.clone());
-        let unjudged = self.state.read(move |tx| {
+        let (list, summaries) = (self.list, self.summaries.clone());
+        let unjudged = platform.read_store(move |tx, platform| {
             let is_new = |one: &&Arc<Summary>| one.assessment.is_none() && one.has_author && one.list == list;
-            let new = summaries.read(tx, |all| whole_items(tx, all.on(&id).filter(is_new)))??;
-            new.into_iter().map(|item| Ok((our_words(tx, &id, &item)?, item))).collect()
+            let new = summaries.read(tx, |all| whole_items(tx, all.on(platform).filter(is_new)))??;
+            new.into_iter().map(|item| Ok((our_words(tx, platform, &item)?, item))).collect()
         });
         let unjudged = with_posts(platform, unjudged.await?).await;
         if unjudged.is_empty() {
@@ -49,9 +49,11 @@ impl InboxView<'_> {
         };
         let mut new: Vec<_> = unjudged.into_iter().map(related).collect();
         new.sort_by_key(|(_, item)| item.at);
-        let (id, shape) = (platform.id().clone(), platform.spec().shape);
-        self.state
-            .write(move |tx| new.chunks(TRACES_KEPT).try_for_each(|new| judge(tx, &id, shape, new)))
+        let shape = platform.spec().shape;
+        platform
+            .write_store(move |tx, platform| {
+                new.chunks(TRACES_KEPT).try_for_each(|new| judge(tx, platform, shape, new))
+            })
             .await
     }
 }

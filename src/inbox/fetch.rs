@@ -33,8 +33,7 @@ impl InboxView<'_> {
         }
         let mut more = false;
         for _ in 0..PAGES_PER_CALL {
-            let id = platform.id().clone();
-            let cursor = self.state.read(move |tx| items::cursor(tx, &id)).await?;
+            let cursor = platform.read_store(items::cursor).await?;
             let Some(page) = next_page(platform, cursor.clone()).await? else { return Ok(false) };
             more = page.more;
             self.store(platform, account.clone(), cursor, page).await?;
@@ -56,23 +55,23 @@ impl InboxView<'_> {
         cursor: Option<String>,
         page: InboxPage,
     ) -> Result<()> {
-        let (id, stale_before) = (platform.id().clone(), stale_before(platform));
+        let stale_before = stale_before(platform);
         let closes_answered = platform.inbox_policy().close_answered_elsewhere;
-        let stored = self.state.write(move |tx| {
+        let stored = platform.write_store(move |tx, platform| {
             for notice in &page.notices {
                 let item = &notice.item;
                 let unreadable = item.visibility == Visibility::Deleted || item.withheld.is_some();
-                if !unreadable && !account.wrote(item) && !journal::is_ours(tx, &id, &item.locator.id)? {
-                    items::add(tx, &id, notice, stale_before)?;
+                if !unreadable && !account.wrote(item) && !journal::is_ours(tx, platform, &item.locator.id)? {
+                    items::add(tx, platform, notice, stale_before)?;
                 }
             }
             // If another call has stored this page meanwhile, its messages have each closed an item already.
-            if closes_answered && items::cursor(tx, &id)? == cursor {
-                page.own_messages.iter().try_for_each(|message| close_answered(tx, &id, message))?;
+            if closes_answered && items::cursor(tx, platform)? == cursor {
+                page.own_messages.iter().try_for_each(|message| close_answered(tx, platform, message))?;
             }
             page.cursor
                 .filter(|new| Some(new) != cursor.as_ref())
-                .map_or(Ok(()), |new| items::set_cursor(tx, &id, &new))
+                .map_or(Ok(()), |new| items::set_cursor(tx, platform, &new))
         });
         stored.await
     }
@@ -124,8 +123,8 @@ pub(super) async fn owns_inbox(platform: &PlatformHandle) -> Result<bool> {
     if platform.spec().missing_setting.is_some() {
         return Ok(true);
     }
-    let (id, key) = (platform.id().clone(), platform.account_key().clone());
-    Ok(!platform.state().read(move |tx| own_account::may_be_anothers(tx, &id, &key)).await?)
+    let key = platform.account_key().clone();
+    Ok(!platform.read_store(move |tx, platform| own_account::may_be_anothers(tx, platform, &key)).await?)
 }
 
 /// Those of `platforms` whose stored inbox may be used, in the order of their names.

@@ -63,8 +63,8 @@ impl InboxView<'_> {
             }),
         );
         let is_due = due_test(platform);
-        let (id, policy) = (platform.id().clone(), platform.inbox_policy());
-        let stored = self.state.write(move |tx| {
+        let policy = platform.inbox_policy();
+        let stored = platform.write_store(move |tx, platform| {
             let now = tx.now();
             for open in items {
                 let place = &open.locator;
@@ -72,13 +72,13 @@ impl InboxView<'_> {
                     Some(NoticeState::Waiting(current)) => Some(current),
                     Some(NoticeState::Answered) if !policy.close_answered_elsewhere => None,
                     Some(NoticeState::Answered) => {
-                        items::close_answered_elsewhere(tx, &id, &place.id).map(|()| None)?
+                        items::close_answered_elsewhere(tx, platform, &place.id).map(|()| None)?
                     }
-                    Some(NoticeState::Withheld) => items::close(tx, &id, &place.id).map(|_| None)?,
-                    Some(NoticeState::Gone) => found_gone(tx, &id, &open).map(|()| None)?,
+                    Some(NoticeState::Withheld) => items::close(tx, platform, &place.id).map(|_| None)?,
+                    Some(NoticeState::Gone) => found_gone(tx, platform, &open).map(|()| None)?,
                     _ => None,
                 };
-                items::update(tx, &id, &place.id, |item| {
+                items::update(tx, platform, &place.id, |item| {
                     if let Some(current) = &current {
                         item.refresh(current);
                     }

@@ -75,19 +75,18 @@ enum Outcome {
 }
 
 async fn count_due(platform: &PlatformHandle) -> Result<()> {
-    let (on, shape) = (platform.id().clone(), platform.spec().shape);
-    let posts = platform.state().read({
-        let on = on.clone();
-        move |tx| due(tx, &on)
-    });
+    let (shape, posts) = (platform.spec().shape, platform.read_store(due));
     let posts = posts.await?;
     // A count can wait, so it is never the request that tries a failing platform again.
     if posts.is_empty() || platform.view().await?.circuit != Circuit::Closed {
         return Ok(());
     }
     let outcomes = ask(&platform.sparing(), &posts).await;
-    let stored = platform.state().write(move |tx| {
-        posts.iter().zip(outcomes).try_for_each(|(post, outcome)| store(tx, &on, shape, &post.id, outcome))
+    let stored = platform.write_store(move |tx, platform| {
+        posts
+            .iter()
+            .zip(outcomes)
+            .try_for_each(|(post, outcome)| store(tx, platform, shape, &post.id, outcome))
     });
     stored.await
 }

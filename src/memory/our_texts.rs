@@ -32,6 +32,12 @@ pub(crate) fn find(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<Option
     Ok(number_of(tx, platform, id)?.map(|number| history::get(tx, number)).transpose()?.flatten())
 }
 
+/// As [`find`], as the remark that a write is aimed at. Its author is left unknown.
+pub(crate) fn remark(tx: &Tx, platform: &PlatformId, id: &ItemId) -> Result<Option<Remark>> {
+    let Some(PastText { title, text, audience, .. }) = find(tx, platform, id)? else { return Ok(None) };
+    Ok(Some(Remark { ours: true, title, audience, ..Remark::new(id.clone(), Name::default(), text) }))
+}
+
 /// Changes the record that has the present words of our item `id`, while the history has it.
 pub(super) fn amend(
     tx: &mut Tx,

@@ -107,8 +107,8 @@ pub(crate) fn account_on(platform: &PlatformHandle, argument: &str, typed: &str)
 /// one that the platform reports. Returns `None` if the platform says that there is no such account. If the
 /// platform cannot be asked, it returns the account that once had the name, or else `name` unchanged.
 pub(crate) async fn find_account(platform: &PlatformHandle, name: &Name) -> Result<Option<Name>> {
-    let (id, typed) = (platform.id().clone(), name.clone());
-    let met = platform.state().read(move |tx| directory::look_up(tx, &id, &typed)).await?;
+    let typed = name.clone();
+    let met = platform.read_store(move |tx, platform| directory::look_up(tx, platform, &typed)).await?;
     let has_been_renamed =
         |met: &Name| met.key() != name.key() && met.account().is_some_and(|id| id.as_str() != name.raw());
     let lately_read = || shown::recent(platform).by(name, 1).pop().map(|remark| remark.author);

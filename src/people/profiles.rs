@@ -88,11 +88,11 @@ pub(super) fn prune(tx: &mut Tx, blocklist: &Blocklist) -> Result<()> {
 /// gives only an id. An id that was found is not looked up again. Fails if more names remain than one call
 /// looks up.
 pub(crate) async fn identify_hidden(platform: &PlatformHandle) -> Result<()> {
-    let (id, hidden) = (platform.id().clone(), platform.blocklist().hidden_on(platform.id()));
-    let unlearned = platform.state().read(move |tx| {
+    let hidden = platform.blocklist().hidden_on(platform.id());
+    let unlearned = platform.read_store(move |tx, platform| {
         let mut unlearned = Vec::new();
         for name in hidden.into_iter().filter(|name| name.account().is_none()) {
-            let known = tx.get(&PROFILES, &(id.clone(), name.key()))?;
+            let known = tx.get(&PROFILES, &(platform.clone(), name.key()))?;
             // A name that had no account is looked up again after a week, because someone may have taken it.
             let holds =
                 |known: KnownProfile| known.id.is_some() || (tx.now() - known.at).num_days().abs() < 7;

@@ -42,8 +42,8 @@ impl ShownComments {
     }
 
     pub(super) async fn load(platform: &PlatformHandle, id: &ItemId) -> Result<Self> {
-        let (platform_id, id) = (platform.id().clone(), id.clone());
-        platform.state().read(move |tx| Self::get(tx, &platform_id, &id)).await
+        let id = id.clone();
+        platform.read_store(move |tx, platform| Self::get(tx, platform, &id)).await
     }
 
     pub(super) fn has_unshown(&self) -> bool {

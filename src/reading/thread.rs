@@ -167,13 +167,10 @@ pub(crate) async fn read(
 
 /// Stops checking the thread `id` for new comments, and returns its ref.
 pub(crate) async fn untrack(platform: &PlatformHandle, id: ItemId) -> Result<Ref> {
-    let platform_id = platform.id().clone();
-    let target = Ref::new(&platform_id, &Locator::top(id.clone()));
-    match platform
-        .state()
-        .write(move |tx| new_comments::unwatch(tx, &platform_id, &id, Watch::Untracked))
-        .await?
-    {
+    let target = Ref::new(platform.id(), &Locator::top(id.clone()));
+    let unwatched =
+        platform.write_store(move |tx, platform| new_comments::unwatch(tx, platform, &id, Watch::Untracked));
+    match unwatched.await? {
         true => Ok(target),
         false => Err(Failure::not_found(format!("{target} is not a tracked thread"))),
     }

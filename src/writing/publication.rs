@@ -74,9 +74,8 @@ fn remark(
     previewed: Option<Remark>,
 ) -> Result<Option<Remark>> {
     let platform = &entry.platform;
-    if let Some(ours) = our_texts::find(tx, platform, &item.id)? {
-        let remark = Remark::new(item.id.clone(), Name::default(), ours.text);
-        return Ok(Some(Remark { ours: true, title: ours.title, audience: ours.audience, ..remark }));
+    if let Some(ours) = our_texts::remark(tx, platform, &item.id)? {
+        return Ok(Some(ours));
     }
     let in_inbox = items::find(tx, platform, &item.id)?.and_then(|(_, open)| open.remark());
     let recent = shown::recent_on(features, platform);

@@ -207,7 +207,8 @@ fn reaches_for_the_store(code: &str) -> Vec<String> {
     for at in 0..tokens.len() {
         match tokens[at..] {
             [".", "state", ".", "now", ..] => {}
-            [".", "state", ".", method, ..] | [".", method @ ("read" | "write"), "(", ..] => {
+            [".", "state", ".", method, ..]
+            | [".", method @ ("read" | "write" | "read_store" | "write_store"), "(", ..] => {
                 found.push(method.into())
             }
             ["moltkeeper_actors", "::", ..] => {
@@ -249,6 +250,7 @@ fn the_store_is_seen_through_lists_modules_and_other_names() {
         ("moltkeeper_actors::records::sessions::get(tx, 1)", true),
         ("ctx.state.changes()", true),
         ("store.read(work)", true),
+        ("platform.write_store(work)", true),
         ("use moltkeeper_actors::records::sessions::{Ending, KEPT_DAYS}; use axum::extract::State;", false),
         ("use moltkeeper_actors::{journal::{Entry, Stage}, Ctx};", false),
         ("guidance::listing(&ctx.state, ctx.state.now())", false),

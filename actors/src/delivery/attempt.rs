@@ -413,8 +413,7 @@ impl Attempt {
 
     async fn deletes_our_item(&self) -> Result<bool> {
         let Action::Delete { target, .. } = self.progress.entry.action.clone() else { return Ok(false) };
-        let on = self.platform.id().clone();
-        self.platform.state().read(move |tx| crate::journal::is_ours(tx, &on, &target.id)).await
+        self.platform.read_store(move |tx, platform| crate::journal::is_ours(tx, platform, &target.id)).await
     }
 
     async fn give_up(&mut self, failure: Failure) -> Result<()> {

@@ -54,9 +54,9 @@ async fn challenged(platform: &PlatformHandle, code: &str) -> Result<(Entry, Nam
 /// For the operator only: allows one write although failed challenges have stopped all writes. Returns
 /// whether writes were stopped.
 pub async fn allow_one_write(platform: &PlatformHandle) -> Result<bool> {
-    let (id, max_failed) = (platform.id().clone(), platform.policy().writes.max_failed_challenges);
-    let allowed = platform.state().write(move |tx| {
-        tx.update(&ACCOUNT_STATUS, &id, |status| {
+    let max_failed = platform.policy().writes.max_failed_challenges;
+    let allowed = platform.write_store(move |tx, platform| {
+        tx.update(&ACCOUNT_STATUS, platform, |status| {
             status.one_write_allowed = status.failed_challenges >= max_failed;
             status.one_write_allowed
         })

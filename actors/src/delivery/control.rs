@@ -49,14 +49,13 @@ pub async fn check_suspension(platform: &PlatformHandle) -> Result<SuspensionChe
         Err(failure) if failure.is(ErrorKind::BadKey) => Ok(SuspensionCheck::LoginRefused),
         Ok(_) if platform.spec().account_check_finds_suspension => Ok(SuspensionCheck::Lifted),
         Err(failure) if failure.is(ErrorKind::Suspended) => {
-            let id = platform.id().clone();
-            let noted = platform.state().write(move |tx| {
-                let until = tx.update(&ACCOUNT_STATUS, &id, |status| {
+            let noted = platform.write_store(move |tx, platform| {
+                let until = tx.update(&ACCOUNT_STATUS, platform, |status| {
                     let suspension = status.suspension.get_or_insert(known);
                     suspension.until = failure.retry_at.unwrap_or(suspension.until);
                     suspension.until
                 })?;
-                journal::make_due(tx, Some(&id)).map(|()| until)
+                journal::make_due(tx, Some(platform)).map(|()| until)
             });
             Ok(SuspensionCheck::Stands { until: noted.await? })
         }
@@ -68,17 +67,16 @@ pub async fn check_suspension(platform: &PlatformHandle) -> Result<SuspensionChe
 /// Ends a suspension without asking the platform, because the operator says it is over. Also marks any
 /// moderator's warning as seen.
 pub async fn clear_suspension(platform: &PlatformHandle) -> Result<SuspensionCheck> {
-    let id = platform.id().clone();
-    let cleared = platform.state().write(move |tx| {
+    let cleared = platform.write_store(move |tx, platform| {
         let now = tx.now();
-        let cleared = tx.update(&ACCOUNT_STATUS, &id, |status| {
+        let cleared = tx.update(&ACCOUNT_STATUS, platform, |status| {
             let standing = status.suspension.as_mut().filter(|suspension| suspension.until > now);
             standing.map(|suspension| (suspension.until, suspension.assumed) = (now, true)).is_some()
         })?;
         if cleared {
-            journal::make_due(tx, Some(&id))?;
+            journal::make_due(tx, Some(platform))?;
         }
-        Ok((cleared, concerns::acknowledge_warning(tx, &id)?))
+        Ok((cleared, concerns::acknowledge_warning(tx, platform)?))
     });
     match cleared.await? {
         (true, _) => platform.forget_login().await.map(|()| SuspensionCheck::Cleared),

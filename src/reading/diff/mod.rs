@@ -51,8 +51,7 @@ pub(crate) struct UnrecordedChecks {
 impl UnrecordedChecks {
     /// Stores the findings. The comments in `shown` stop being new, and the others are offered again.
     pub(crate) async fn record(self, platform: &PlatformHandle, shown: HashSet<ItemId>) -> Result<()> {
-        let platform_id = platform.id().clone();
-        platform.state().write(move |tx| store(tx, &platform_id, self.session, self.round, &shown)).await
+        platform.write_store(move |tx, platform| store(tx, platform, self.session, self.round, &shown)).await
     }
 }
 
@@ -64,9 +63,9 @@ pub(crate) async fn run(
     if platform.spec().shape != Shape::Forum {
         return Err(Failure::bad_argument("platform", "must be a forum; only there are threads tracked"));
     }
-    let (platform_id, session) = (platform.id().clone(), platform.call().session());
+    let session = platform.call().session();
     let (mut changes, due) =
-        platform.state().read(move |tx| choose(tx, &platform_id, session, engaged_only)).await?;
+        platform.read_store(move |tx, platform| choose(tx, platform, session, engaged_only)).await?;
     let sparing = platform.sparing();
     if !due.is_empty() {
         sparing.account().await?;

@@ -49,10 +49,10 @@ pub(crate) struct PlatformPlan {
 
 impl PlatformPlan {
     pub(super) async fn of(platform: &PlatformHandle, waiting: usize, down_now: bool) -> Result<Self> {
-        let (id, forum) = (platform.id().clone(), platform.spec().shape == Shape::Forum);
+        let forum = platform.spec().shape == Shape::Forum;
         let blocklist = platform.blocklist().clone();
-        let stored = platform.state().read(move |tx| {
-            let mut channels = stats::channels(tx, &id).collect::<Result<Vec<_>>>()?;
+        let stored = platform.read_store(move |tx, platform| {
+            let mut channels = stats::channels(tx, platform).collect::<Result<Vec<_>>>()?;
             channels.retain(|channel| {
                 forum
                     && !channel.unreadable
@@ -60,7 +60,7 @@ impl PlatformPlan {
             });
             channels.sort_by_key(|channel| (channel.browsed_at, Reverse(channel.seen)));
             Ok((
-                stats::visible_totals(tx, &blocklist, &id)?,
+                stats::visible_totals(tx, &blocklist, platform)?,
                 channels.into_iter().take(CHANNELS_SHOWN).map(|channel| channel.name).collect(),
             ))
         });

@@ -51,18 +51,18 @@ impl PlatformHandle {
         match &checked {
             Ok(account) => {
                 self.learn_account(account.clone(), Some(later(now, DAY))).await?;
-                let (id, not_suspended) = (self.id().clone(), self.spec().account_check_finds_suspension);
+                let not_suspended = self.spec().account_check_finds_suspension;
                 let is_proved = self.spec().account_check_proves_key;
                 let (key, restrictions) = (self.account_key().clone(), account.restrictions.clone());
-                let noted = self.state().write(move |tx| {
-                    concerns::checked(tx, &id, key, restrictions)?;
-                    let lifted = tx.update(&ACCOUNT_STATUS, &id, |status| {
+                let noted = self.write_store(move |tx, id| {
+                    concerns::checked(tx, id, key, restrictions)?;
+                    let lifted = tx.update(&ACCOUNT_STATUS, id, |status| {
                         if is_proved {
                             status.accepted(None);
                         }
                         status.suspension.take_if(|_| not_suspended).is_some()
                     })?;
-                    if lifted { journal::make_due(tx, Some(&id)) } else { Ok(()) }
+                    if lifted { journal::make_due(tx, Some(id)) } else { Ok(()) }
                 });
                 noted.await?;
                 if is_proved {
@@ -104,18 +104,16 @@ impl PlatformHandle {
 
     /// The stored facts that can keep the account from writing, such as a suspension or failed challenges.
     pub async fn account_status(&self) -> Result<AccountStatus> {
-        let id = self.id().clone();
-        let read = self.state().write(move |tx| {
+        let read = self.write_store(move |tx, id| {
             journal::clock_correction::keep_up(tx)?;
-            tx.get_or_default(&ACCOUNT_STATUS, &id)
+            tx.get_or_default(&ACCOUNT_STATUS, id)
         });
         read.await
     }
 
     /// The operator's pause on writing here, if there is one.
     pub async fn pause(&self) -> Result<Option<Pause>> {
-        let id = self.id().clone();
-        self.state().read(move |tx| pause::on(tx, &id)).await
+        self.read_store(pause::on).await
     }
 
     /// The pause on this platform alone, if there is one.
@@ -161,10 +159,9 @@ impl PlatformHandle {
         problems.extend(view.write_hold.and_then(|hold| long_hold(id, "writes", hold, self.zone())));
         problems.extend(view.read_hold.and_then(|hold| long_hold(id, "reads", hold, self.zone())));
         problems.extend(clock::problem(&self.state().read(clock::timeline).await?, id));
-        let (on, key, sends) = (id.clone(), self.account_key().clone(), self.call().mode().sends());
-        problems.extend(self.state().read(move |tx| concerns::problems(tx, &on, &key, sends)).await?);
-        let id = id.clone();
-        problems.extend(self.state().read(move |tx| visibility::problem(tx, &id)).await?);
+        let (key, sends) = (self.account_key().clone(), self.call().mode().sends());
+        problems.extend(self.read_store(move |tx, id| concerns::problems(tx, id, &key, sends)).await?);
+        problems.extend(self.read_store(visibility::problem).await?);
         Ok(problems)
     }
 

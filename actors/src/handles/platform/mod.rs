@@ -11,6 +11,7 @@ mod services;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use moltkeeper_platforms::{Action, Locator, Name, Platform, PlatformId, Spec, Time, Zone};
 use tokio::sync::{Semaphore, oneshot, watch};
 
@@ -19,7 +20,7 @@ use super::sender::SenderMessage;
 use super::usage::PlatformUsage;
 use super::{CallInfo, Features, Origin, Platforms, Shared, State, Vault};
 use crate::records::account::AccountKey;
-use crate::{Failure, Policy, Result, SyncMutex};
+use crate::{Failure, Policy, Result, SyncMutex, Tx};
 pub(crate) use client::PlatformClient;
 pub use client::{ClientFactory, PlatformSetup};
 pub(crate) use messages::{Admission, Gate, JobKind, Message, Permit, Reservation};
@@ -173,6 +174,24 @@ impl PlatformHandle {
     /// The store.
     pub fn state(&self) -> &State {
         &self.platforms.shared.state
+    }
+
+    /// As [`State::read`], for `work` that needs the platform's id.
+    pub fn read_store<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Tx, &PlatformId) -> Result<T> + Send + 'static,
+    ) -> BoxFuture<'_, Result<T>> {
+        let id = self.id().clone();
+        self.state().read(move |tx| work(tx, &id))
+    }
+
+    /// As [`State::write`], for `work` that needs the platform's id.
+    pub fn write_store<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Tx, &PlatformId) -> Result<T> + Send + 'static,
+    ) -> BoxFuture<'_, Result<T>> {
+        let id = self.id().clone();
+        self.state().write(move |tx| work(tx, &id))
     }
 
     /// The engine's rules.

@@ -146,16 +146,14 @@ impl CallServices for JobServices {
     }
 
     async fn load_memory(&self) -> Result<Option<String>> {
-        let id = self.platform.id().clone();
-        let loaded = self.platform.state().read(move |tx| tx.get(&MEMORIES, &id));
+        let loaded = self.platform.read_store(move |tx, platform| tx.get(&MEMORIES, platform));
         loaded.await.map_err(|failure| Error::new(ErrorKind::OutOfTime, failure.cause))
     }
 
     async fn save_memory(&self, memory: String) -> Result<()> {
-        let id = self.platform.id().clone();
-        let saved = self.platform.state().write(move |tx| {
+        let saved = self.platform.write_store(move |tx, platform| {
             tx.set_durability(Durability::Synced);
-            tx.put(&MEMORIES, &id, &memory)
+            tx.put(&MEMORIES, platform, &memory)
         });
         saved.await.map_err(|failure| Error::new(ErrorKind::OutOfTime, failure.cause))
     }
