@@ -90,10 +90,7 @@ pub(crate) fn optional_account_in(
         Some(typed) => {
             account_in(platforms, argument, typed, named).map(|(platform, name)| (platform, Some(name)))
         }
-        None => Ok((
-            named.map(|named| platforms.get(named)).transpose()?.map(|platform| platform.id().clone()),
-            None,
-        )),
+        None => Ok((platforms.id_of(named)?, None)),
     }
 }
 

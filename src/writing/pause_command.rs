@@ -50,7 +50,7 @@ pub(crate) async fn pause(
     platform: Option<String>,
     reason: Option<String>,
 ) -> Result<Answer> {
-    let platform = named(ctx, platform)?;
+    let platform = ctx.platforms.id_of(platform.as_deref())?;
     // A reason that is too long is cut, because nothing may keep a pause from holding.
     let reason = typed_line(&ctx.vault, "reason", &reason.unwrap_or_default(), usize::MAX)?
         .map(|why| Untrusted::new(why).shortened(MAX_CHARS).cleaned());
@@ -83,7 +83,7 @@ pub(crate) async fn pause(
 }
 
 pub(crate) async fn resume(ctx: &Ctx, view: &View, platform: Option<String>) -> Result<Answer> {
-    let platform = named(ctx, platform)?;
+    let platform = ctx.platforms.id_of(platform.as_deref())?;
     let on = platform.clone();
     let resumed = ctx.state.write(move |tx| {
         let before = pause::current(tx)?;
@@ -118,10 +118,6 @@ pub(crate) async fn resume(ctx: &Ctx, view: &View, platform: Option<String>) -> 
     let resumed =
         Resumed { was_paused, was_backing_off, still_paused, queued: count_queued(&waiting), platform };
     view.answer(resumed.text(), &resumed)
-}
-
-fn named(ctx: &Ctx, platform: Option<String>) -> Result<Option<PlatformId>> {
-    platform.map(|name| Ok(ctx.platforms.get(&name)?.id().clone())).transpose()
 }
 
 async fn waiting(ctx: &Ctx, platform: Option<&PlatformId>) -> Result<Vec<Draft>> {

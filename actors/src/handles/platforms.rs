@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use moltkeeper_platforms::{Time, later};
+use moltkeeper_platforms::{PlatformId, Time, later};
 use tokio::time::Instant;
 
 use super::usage::CallUsage;
@@ -46,16 +46,18 @@ impl Platforms {
 
     /// Every platform, in the order of the settings.
     pub fn all(&self) -> Vec<PlatformHandle> {
-        self.shared
-            .platforms
-            .iter()
-            .map(|address| PlatformHandle::new(self.clone(), address.clone()))
-            .collect()
+        let all = &self.shared.platforms;
+        all.iter().map(|address| PlatformHandle::new(self.clone(), address.clone())).collect()
     }
 
     /// The platform named `id`, or every platform.
     pub fn named(&self, id: Option<&str>) -> Result<Vec<PlatformHandle>> {
         id.map_or_else(|| Ok(self.all()), |id| Ok(vec![self.get(id)?]))
+    }
+
+    /// The id of the platform named `id`, if one is named.
+    pub fn id_of(&self, id: Option<&str>) -> Result<Option<PlatformId>> {
+        id.map(|id| Ok(self.get(id)?.id().clone())).transpose()
     }
 
     /// The store.
