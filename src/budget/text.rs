@@ -14,11 +14,8 @@ impl Hold {
         match self {
             Self::Busy { session } => format!("the run of session {session} is at work"),
             Self::BackingOff { failures, until } => {
-                format!(
-                    "after {}, the next waits until {}",
-                    counted(failures, "failed run"),
-                    zone.minute(until)
-                )
+                let failed = counted(failures, "failed run");
+                format!("after {failed}, the next waits until {}", zone.minute(until))
             }
             Self::OutsideHours { hours } => format!("runs start only in the hours {hours} {zone}"),
             Self::RunsSpent { limit } => format!("today's budget of {} is spent", counted(limit, "E run")),
@@ -33,13 +30,8 @@ impl fmt::Display for Today {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} of {}", self.spent.runs, counted(self.runs_per_day, "E run"))?;
         self.tokens_per_day.map_or(Ok(()), |limit| {
-            write!(
-                f,
-                ", and {} of {} tokens{}",
-                HumanCount(self.spent.tokens),
-                HumanCount(limit),
-                money(&self.spent)
-            )
+            let (spent, limit) = (HumanCount(self.spent.tokens), HumanCount(limit));
+            write!(f, ", and {spent} of {limit} tokens{}", money(&self.spent))
         })
     }
 }

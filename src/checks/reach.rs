@@ -120,10 +120,8 @@ impl Reach {
         let PeopleSeen { mut target, thread, mentioned, .. } = prepared.people.clone();
         let platform = &platform.within(LOOKUP_TIME);
         let mut addressee = prepared.addressee.clone();
-        accounts::note_names(
-            platform,
-            addressee.iter().chain(mentioned.iter().flatten().map(|person| &person.name)),
-        );
+        let named = mentioned.iter().flatten().map(|person| &person.name);
+        accounts::note_names(platform, addressee.iter().chain(named));
         match action {
             Action::Reply { .. }
             | Action::Vote { direction: Direction::Up, .. }

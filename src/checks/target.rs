@@ -218,12 +218,8 @@ async fn remark_in_notices(
             let mut theirs = notices.iter().filter(|other| other.author_id == notice.author_id);
             let named =
                 theirs.find_map(|other| served.iter().find(|item| item.locator == other.item.locator));
-            let name = speakers::identify(
-                tx,
-                platform,
-                author_id,
-                named.map_or(&remark.author, |item| &item.author),
-            )?;
+            let name = named.map_or(&remark.author, |item| &item.author);
+            let name = speakers::identify(tx, platform, author_id, name)?;
             remark.author = if name.is_unknown() { Name::of_account(author_id.clone()) } else { name };
         }
         Ok(Some(remark))

@@ -125,10 +125,9 @@ impl Forgotten {
         lines.extend(
             self.untouched.iter().map(|path| format!("{} may hold them too; delete it.", path.display())),
         );
-        lines.extend(
-            self.has_telegram
-                .then(|| "Drafts in your Telegram chat may quote them; delete those there.".into()),
-        );
+        if self.has_telegram {
+            lines.push("Drafts in your Telegram chat may quote them; delete those there.".into());
+        }
         lines.join("\n")
     }
 }

@@ -56,12 +56,8 @@ async fn status(ctx: Ctx, view: View, StatusArguments { platform }: StatusArgume
     list(&ctx, &view, platform.as_deref()).await
 }
 
-async fn set(
-    ctx: Ctx,
-    view: View,
-    SetArguments { platform, action, reason }: SetArguments,
-) -> Result<Answer> {
-    change_and_show(&ctx, &view, &platform, action, reason).await
+async fn set(ctx: Ctx, view: View, arguments: SetArguments) -> Result<Answer> {
+    change_and_show(&ctx, &view, &arguments.platform, arguments.action, arguments.reason).await
 }
 
 /// The circuit of the platform `id`, or of every platform.

@@ -73,10 +73,8 @@ fn read(source: &Source, plan: &mut Plan) -> Result<()> {
             }
         }
         if !["", "open", "half-open", "closed", "defunct"].contains(&word(&entry.status).as_str()) {
-            plan.warn(
-                raw.get(),
-                "`status` is not open, half-open, closed or defunct; the failure count decides",
-            );
+            let problem = "`status` is not open, half-open, closed or defunct; the failure count decides";
+            plan.warn(raw.get(), problem);
         }
         groups.entry(folded(name.raw())).or_default().push((name, entry));
     }

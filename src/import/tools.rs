@@ -152,10 +152,8 @@ async fn export(ctx: Ctx, view: View, _: NoArguments) -> Result<Answer> {
         private_file::write(&path, |file| file.write_all(json.as_bytes()))?;
         let path = path.display().to_string();
         data["file"] = path.as_str().into();
-        view.answer(
-            format!("{counts} That is too large for a result, so the JSON is in the file {path}"),
-            &data,
-        )
+        let text = format!("{counts} That is too large for a result, so the JSON is in the file {path}");
+        view.answer(text, &data)
     })
     .await
 }

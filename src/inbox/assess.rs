@@ -50,11 +50,10 @@ impl InboxView<'_> {
         let mut new: Vec<_> = unjudged.into_iter().map(related).collect();
         new.sort_by_key(|(_, item)| item.at);
         let shape = platform.spec().shape;
-        platform
-            .write_store(move |tx, platform| {
-                new.chunks(TRACES_KEPT).try_for_each(|new| judge(tx, platform, shape, new))
-            })
-            .await
+        let judged = platform.write_store(move |tx, platform| {
+            new.chunks(TRACES_KEPT).try_for_each(|new| judge(tx, platform, shape, new))
+        });
+        judged.await
     }
 }
 
@@ -85,12 +84,9 @@ async fn with_posts(
     let reads = wanted.into_iter().take(POSTS_PER_CALL).map(|id| async move {
         // The post only orders the comments under it, so a failure needs no report.
         let post = fetch::item(sparing, Locator::top(id.clone())).await.ok();
-        (
-            id,
-            post.map(|post| {
-                format!("{}\n{}", post.title.as_ref().map_or("", Untrusted::raw), post.text.raw())
-            }),
-        )
+        let words = post
+            .map(|post| format!("{}\n{}", post.title.as_ref().map_or("", Untrusted::raw), post.text.raw()));
+        (id, words)
     });
     let posts: HashMap<ItemId, Option<String>> = join_all(reads).await.into_iter().collect();
     for pair in &mut items {

@@ -107,23 +107,17 @@ impl InboxListing {
     /// The lines that follow the items.
     fn add_footer(&self, page: &mut TextPage, view: &View) {
         if let Some(next) = self.next_offset.filter(|_| self.left > 0) {
-            page.line(format!(
-                "{} more: offset={next}, or answer or dismiss these and call again.",
-                self.left
-            ));
+            let left = self.left;
+            page.line(format!("{left} more: offset={next}, or answer or dismiss these and call again."));
         }
         if self.awaiting_author > 0 {
             let from = self.next_offset.map(|next| format!(" with offset={next}")).unwrap_or_default();
-            page.line(format!(
-                "{} not shown until their authors are looked up; call again{from}.",
-                self.awaiting_author
-            ));
+            let count = self.awaiting_author;
+            page.line(format!("{count} not shown until their authors are looked up; call again{from}."));
         }
         if self.canned > 0 {
-            page.line(format!(
-                "{} canned, listed last: dismiss_canned=true dismisses them all.",
-                self.canned
-            ));
+            let canned = self.canned;
+            page.line(format!("{canned} canned, listed last: dismiss_canned=true dismisses them all."));
         }
         if !self.lists_set_aside {
             note_set_aside(self.set_aside, page);

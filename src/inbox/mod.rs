@@ -72,10 +72,8 @@ impl Feature for Inbox {
             Some((InboxList::Waiting, item)) => vec![item],
             _ if start.is_empty() => items::on(tx, InboxList::Waiting, platform)?,
             _ => self.summaries.read(tx, |all| {
-                let (lower, waiting) = (
-                    start.to_ascii_lowercase(),
-                    all.on(platform).filter(|one| one.list == InboxList::Waiting),
-                );
+                let lower = start.to_ascii_lowercase();
+                let waiting = all.on(platform).filter(|one| one.list == InboxList::Waiting);
                 whole_items(tx, waiting.filter(|one| is_named_by(one.id.as_str(), &lower)))
             })??,
         };

@@ -89,11 +89,8 @@ impl InboxView<'_> {
     pub(crate) async fn waiting(&self, platforms: &[PlatformHandle]) -> Result<Vec<Waiting>> {
         let mut chosen = Vec::new();
         for platform in owned(platforms).await? {
-            chosen.push((
-                availability::takes_replies(&platform).await?,
-                platform.known_account().await?,
-                platform,
-            ));
+            let takes_replies = availability::takes_replies(&platform).await?;
+            chosen.push((takes_replies, platform.known_account().await?, platform));
         }
         let (summaries, list) = (self.summaries.clone(), self.list);
         let ranked = self.state.write(move |tx| {

@@ -55,13 +55,11 @@ impl InboxView<'_> {
         let asked = &places;
         let standings = platform.read(|client, call| async move { client.review(&call, asked).await });
         let mut standings: HashMap<_, _> = standings.await?.into_iter().collect();
-        accounts::note_names(
-            platform,
-            standings.values().filter_map(|standing| match standing {
-                NoticeState::Waiting(item) => Some(&item.author),
-                _ => None,
-            }),
-        );
+        let authors = standings.values().filter_map(|standing| match standing {
+            NoticeState::Waiting(item) => Some(&item.author),
+            _ => None,
+        });
+        accounts::note_names(platform, authors);
         let is_due = due_test(platform);
         let policy = platform.inbox_policy();
         let stored = platform.write_store(move |tx, platform| {

@@ -141,10 +141,8 @@ fn save(
             changes.iter().filter_map(|&(name, value)| Some(credentials_file::line(name, value?)));
         private_file::write(&rescue, |file| lines.try_for_each(|line| writeln!(file, "{line}")))
             .map_err(Error::owner)?;
-        return Err(Error::Settings(format!(
-            "{error}. The new key is in {}; move it to {FILE}",
-            rescue.display()
-        )));
+        let rescue = rescue.display();
+        return Err(Error::Settings(format!("{error}. The new key is in {rescue}; move it to {FILE}")));
     }
     let name = account.name.as_deref().unwrap_or(name);
     setup.config.change((registrar == Registrar::Chatr).then(|| (CHATR_NAME, Some(name.into()))))

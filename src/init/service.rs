@@ -112,10 +112,8 @@ impl Service {
                 "the unit is installed, but does not stay up; {log} says why"
             )));
         }
-        say(format!(
-            "  Started. It runs {}, so leave that file there. {log} has its log.",
-            self.program.display()
-        ));
+        let program = self.program.display();
+        say(format!("  Started. It runs {program}, so leave that file there. {log} has its log."));
         Ok(())
     }
 

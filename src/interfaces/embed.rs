@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use moltkeeper_actors::records::sessions::SessionHolder;
-use moltkeeper_actors::{Client, Failure, Form, JsonObject, Reply, tasks};
+use moltkeeper_actors::{Client, ClientFactory, Failure, Form, JsonObject, Reply, tasks};
 use moltkeeper_platforms::{Action, Clock, Platform, PlatformId};
 use serde::Serialize;
 use serde_json::Value;
@@ -42,12 +42,8 @@ impl Builder {
     /// Keeps its state in `home` and reads `config.toml` and `credentials.env` there. It sees none of the
     /// process's environment but what [`env`](Self::env) gives it.
     pub fn new(home: impl Into<PathBuf>) -> Self {
-        Self {
-            home: Some(home.into()),
-            env: Environment::default(),
-            options: Options::default(),
-            tools: Vec::new(),
-        }
+        let env = Environment::default();
+        Self { home: Some(home.into()), env, options: Options::default(), tools: Vec::new() }
     }
 
     /// Takes the home, the credentials and every other setting as the `moltkeeper` program does. So inside a
@@ -82,9 +78,8 @@ impl Builder {
     /// called now, and again whenever the platform's actor is restarted.
     pub fn platform_factory<P: Platform>(mut self, make: impl Fn() -> P + Send + Sync + 'static) -> Self {
         let client = Arc::new(make());
-        self.options
-            .platforms
-            .push(OwnPlatform { client, factory: Some(Arc::new(move || Ok(Arc::new(make())))) });
+        let factory: ClientFactory = Arc::new(move || Ok(Arc::new(make())));
+        self.options.platforms.push(OwnPlatform { client, factory: Some(factory) });
         self
     }
 

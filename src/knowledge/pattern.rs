@@ -110,10 +110,8 @@ pub(crate) struct Content {
 impl Content {
     pub(crate) fn new(category: Category, title: &str, description: &str, tags: &[String]) -> Result<Self> {
         if tags.len() > MAX_TAGS {
-            return Err(Failure::bad_argument(
-                "tags",
-                format!("are {}; the limit is {MAX_TAGS}", tags.len()),
-            ));
+            let problem = format!("are {}; the limit is {MAX_TAGS}", tags.len());
+            return Err(Failure::bad_argument("tags", problem));
         }
         let tags = tags.iter().filter(|tag| !strip_invisible(tag).trim().is_empty());
         Ok(Self {

@@ -54,11 +54,8 @@ struct NotedPerson {
     dropped: Option<Untrusted>,
 }
 
-async fn run(
-    ctx: Ctx,
-    view: View,
-    Arguments { note, platform, name, r#ref, due }: Arguments,
-) -> Result<Answer> {
+async fn run(ctx: Ctx, view: View, arguments: Arguments) -> Result<Answer> {
+    let Arguments { note, platform, name, r#ref, due } = arguments;
     let note = ctx.vault.redact_for_storage(note.trim().to_owned());
     if !(1..=MAX_CHARS).contains(&note.chars().count()) {
         return Err(Failure::bad_argument("note", format!("must have 1 to {MAX_CHARS} characters")));

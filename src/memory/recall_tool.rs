@@ -130,16 +130,12 @@ async fn run(ctx: Ctx, view: View, args: Arguments) -> Result<Answer> {
         page.line("Only the start of that query was looked for.");
     }
     if found.unsearched > 0 {
-        page.line(format!(
-            "The latest {} are still being indexed; call again.",
-            counted(found.unsearched, "text")
-        ));
+        let texts = counted(found.unsearched, "text");
+        page.line(format!("The latest {texts} are still being indexed; call again."));
     }
     let Recollection { items, unsearched, uncounted, .. } = found;
-    view.answer(
-        page.finish(),
-        &RecallPage { known, items, next_offset, unsearched, uncounted, ..RecallPage::default() },
-    )
+    let data = RecallPage { known, items, next_offset, unsearched, uncounted, ..RecallPage::default() };
+    view.answer(page.finish(), &data)
 }
 
 fn days_before(now: Time, days: f64) -> Result<Time> {
@@ -204,11 +200,8 @@ fn exchanges(known: &Acquaintance, now: Time) -> String {
 /// Our past with someone in a few words, with the latest note.
 pub(crate) fn in_brief(known: &Acquaintance, now: Time) -> String {
     let said = known.last_said.as_ref().map(|said| {
-        format!(
-            ", when you said {}{}",
-            if known.last_said_privately { "in private " } else { "" },
-            said.line(LAST_SAID_CHARS)
-        )
+        let privately = if known.last_said_privately { "in private " } else { "" };
+        format!(", when you said {privately}{}", said.line(LAST_SAID_CHARS))
     });
     let note =
         known.notes.first().map(|note| format!("; your own note: {}", note.text.line(follow_ups::MAX_CHARS)));
@@ -219,10 +212,7 @@ pub(crate) fn in_brief(known: &Acquaintance, now: Time) -> String {
 pub(crate) fn in_full(known: &Acquaintance, page: &mut TextPage, now: Time) {
     page.line(exchanges(known, now));
     for note in &known.notes {
-        page.line(format!(
-            "Your own note, {} ago: {}",
-            span(note.created_at, now),
-            note.text.line(follow_ups::MAX_CHARS)
-        ));
+        let age = span(note.created_at, now);
+        page.line(format!("Your own note, {age} ago: {}", note.text.line(follow_ups::MAX_CHARS)));
     }
 }

@@ -85,10 +85,8 @@ impl Model {
         let key =
             if app.kind == OwnerKind::Auto { brought.or(own) } else { own.or(brought) }.map(|one| one.key);
         if key.is_none() && settings.needs_a_key() {
-            return Err(unusable(format!(
-                "the built-in agent needs its model's key in {}",
-                settings.api.key_variable()
-            )));
+            let variable = settings.api.key_variable();
+            return Err(unusable(format!("the built-in agent needs its model's key in {variable}")));
         }
         ctx.vault.add_configured(key.iter().cloned().collect());
 
@@ -151,13 +149,11 @@ impl Model {
             Api::Anthropic => request
                 .header("anthropic-version", anthropic::VERSION)
                 .json(&anthropic::request(model, conversation, longest)),
-            Api::OpenAi => request.json(&chat_completions::request(
-                &self.url,
-                model,
-                conversation,
-                longest,
-                self.may_reason,
-            )),
+            Api::OpenAi => {
+                let body =
+                    chat_completions::request(&self.url, model, conversation, longest, self.may_reason);
+                request.json(&body)
+            }
         }
     }
 

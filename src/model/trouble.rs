@@ -83,10 +83,8 @@ impl Trouble {
         };
         let error = error.unwrap_or(body);
         let message = error["message"].as_str().or(error.as_str());
-        let (codes, lower) = (
-            [&error["type"], &error["code"], &error["details"]["error_code"]],
-            message.unwrap_or_default().to_lowercase(),
-        );
+        let codes = [&error["type"], &error["code"], &error["details"]["error_code"]];
+        let lower = message.unwrap_or_default().to_lowercase();
         let has_code = |wanted: &[&str]| codes.iter().any(|code| wanted.iter().any(|one| *code == one));
         let says = |wanted: &[&str]| {
             (400..500).contains(&status) && wanted.iter().any(|words| lower.contains(words))

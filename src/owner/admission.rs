@@ -60,11 +60,8 @@ impl SocketServer {
             if held.contains_key(&id) {
                 continue;
             }
-            let setup = self
-                .app
-                .settings
-                .platform(&id, Some(&credential))
-                .map_err(|error| Welcome::Refused(error.to_string()))?;
+            let setup = self.app.settings.platform(&id, Some(&credential));
+            let setup = setup.map_err(|error| Welcome::Refused(error.to_string()))?;
             self.system.adopt(setup).await;
             tracing::info!(platform = %id, "credentials adopted");
             held.insert(id, credential);
@@ -75,12 +72,10 @@ impl SocketServer {
 
     fn conflict(&self, front: &Introduction, held: &Credentials) -> Option<String> {
         let ours = &self.app.settings.overrides;
-        if let Some((id, _)) = front
-            .credentials
-            .iter()
-            .find(|(id, theirs)| held.get(*id).is_some_and(|ours| !ours.is_same(theirs)))
-        {
-            return Some(format!("holds different {id} credentials"));
+        for (id, theirs) in &front.credentials {
+            if held.get(id).is_some_and(|ours| !ours.is_same(theirs)) {
+                return Some(format!("holds different {id} credentials"));
+            }
         }
         // If the front brings a platform's key, both sides must have the same address for that platform, or
         // the owner would send the key somewhere that the front did not intend.

@@ -162,10 +162,8 @@ impl Front {
                 return Err(Error::owner(cause));
             }
         }
-        Err(Error::Owner(format!(
-            "the owner process keeps dying; see {}",
-            self.settings.home.file(log::FILE).display()
-        )))
+        let log = self.settings.home.file(log::FILE);
+        Err(Error::Owner(format!("the owner process keeps dying; see {}", log.display())))
     }
 
     async fn connected(&self) -> Result<Arc<Connection>, Error> {

@@ -128,10 +128,8 @@ async fn spawn(settings: &Settings) -> Result<bool, Error> {
 }
 
 fn failed(home: &Home, what: &str) -> Error {
-    Error::Owner(format!(
-        "{what}. See {}, or run `moltkeeper serve` to watch it start",
-        home.file(log::FILE).display()
-    ))
+    let log = home.file(log::FILE);
+    Error::Owner(format!("{what}. See {}, or run `moltkeeper serve` to watch it start", log.display()))
 }
 
 /// Stops the home's owner and waits until it has let go. Returns its pid, if there was one.

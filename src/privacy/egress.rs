@@ -98,11 +98,9 @@ pub(super) async fn read_each<K: Send + 'static, T: Send + 'static>(
     let (mut keys, mut found) = (keys.into_iter().peekable(), Vec::new());
     while keys.peek().is_some() {
         let (page, read): (Vec<K>, _) = (keys.by_ref().take(at_once).collect(), read.clone());
-        found.extend(
-            state
-                .read(move |tx| page.into_iter().map(|key| read(tx, key)).collect::<Result<Vec<T>>>())
-                .await?,
-        );
+        let values =
+            state.read(move |tx| page.into_iter().map(|key| read(tx, key)).collect::<Result<Vec<T>>>());
+        found.extend(values.await?);
     }
     Ok(found)
 }

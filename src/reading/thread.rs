@@ -182,11 +182,8 @@ async fn fetch(platform: &PlatformHandle, locator: &Locator, offset: usize) -> R
     let want = offset.saturating_add(PAGE_COMMENTS);
     let thread = match fetch::thread(platform, locator.clone(), want).await {
         Err(failure) if failure.is(ErrorKind::NotFound) => {
-            let (platform_id, id) = (platform.id().clone(), locator.root().clone());
-            platform
-                .state()
-                .write(move |tx| new_comments::unwatch(tx, &platform_id, &id, Watch::Gone))
-                .await?;
+            let id = locator.root().clone();
+            platform.write_store(move |tx, on| new_comments::unwatch(tx, on, &id, Watch::Gone)).await?;
             return Err(failure);
         }
         fetched => fetched?,

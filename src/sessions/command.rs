@@ -204,11 +204,8 @@ pub(crate) fn describe_needs(needs: &Needs, zone: &Zone) -> String {
     };
     if let Some(gathering) = &needs.gathering {
         let comments = counted(gathering.count, "comment");
-        let _ = write!(
-            text,
-            "; gathering {comments} by strangers, for a session from {}",
-            zone.minute(gathering.until)
-        );
+        let from = zone.minute(gathering.until);
+        let _ = write!(text, "; gathering {comments} by strangers, for a session from {from}");
     }
     for (platform, why) in &needs.unchecked {
         let _ = write!(text, "\n  {platform} could not be asked: {why}");

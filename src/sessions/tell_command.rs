@@ -170,9 +170,6 @@ pub(crate) fn what_was_done(
     zone: &Zone,
 ) -> String {
     let waiting = if *waiting > 0 { format!(" and left {waiting} in the outbox") } else { String::new() };
-    format!(
-        "Session {session} marked it done at {}, having published {}{waiting}.",
-        zone.minute(*at),
-        counted(*published, "write")
-    )
+    let (at, published) = (zone.minute(*at), counted(*published, "write"));
+    format!("Session {session} marked it done at {at}, having published {published}{waiting}.")
 }

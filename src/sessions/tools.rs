@@ -86,10 +86,8 @@ impl EndedSession {
             page.line(format!("Task {number} stays open, for a session that is shown it and can write."));
         }
         if !self.not_open.is_empty() {
-            page.line(format!(
-                "Not an open follow-up: {}.",
-                listed(self.not_open.iter().map(u64::to_string))
-            ));
+            let numbers = listed(self.not_open.iter().map(u64::to_string));
+            page.line(format!("Not an open follow-up: {numbers}."));
         }
         for entry in &self.open_challenges {
             page.line(format!("Before you go: {}", entry_text::line(entry, 0, view)));

@@ -125,10 +125,7 @@ fn original_file<T: DeserializeOwned>(
     let Some(text) = text_file::read(&path, MAX_FILE_BYTES)? else { return Ok(None) };
     // Give only the line number, because serde's message could quote the key.
     serde_json::from_str(&text).map(Some).map_err(|error| {
-        Error::Settings(format!(
-            "{}, line {}: expected a JSON object with {fields} as text",
-            path.display(),
-            error.line()
-        ))
+        let (path, line) = (path.display(), error.line());
+        Error::Settings(format!("{path}, line {line}: expected a JSON object with {fields} as text"))
     })
 }

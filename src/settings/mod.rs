@@ -269,11 +269,8 @@ fn apply_environment(file: &mut ConfigFile, env: &Environment) -> Result<BTreeMa
     circuit.cooldown =
         env.parse("CIRCUIT_COOLDOWN_MS", str::parse)?.map_or(circuit.cooldown, Duration::from_millis);
 
-    let names = ADDRESSES.map(|(name, _)| name).into_iter().chain([
-        "BLUESKY_PUBLIC_URL",
-        "CIRCUIT_FAILURE_THRESHOLD",
-        "CIRCUIT_COOLDOWN_MS",
-    ]);
+    let others = ["BLUESKY_PUBLIC_URL", "CIRCUIT_FAILURE_THRESHOLD", "CIRCUIT_COOLDOWN_MS"];
+    let names = ADDRESSES.map(|(name, _)| name).into_iter().chain(others);
     let names = names.chain(mastodon::token(env, file).map(|_| mastodon::ADDRESS));
     Ok(names
         .filter_map(|name| Some((name.to_owned(), env.get(name)?.trim_end_matches('/').to_owned())))

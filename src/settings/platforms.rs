@@ -74,11 +74,9 @@ impl Settings {
         if id.as_str() == Mastodon::ID && section.api.is_none() {
             section.base_url = self.mastodon_address()?;
         }
-        let login_scope = format!(
-            "{} {}",
-            section.base_url.as_ref().map(BaseUrl::to_string).unwrap_or_default(),
-            credential.and_then(|credential| credential.login.as_deref()).unwrap_or_default()
-        );
+        let base_url = section.base_url.as_ref().map(BaseUrl::to_string).unwrap_or_default();
+        let login = credential.and_then(|credential| credential.login.as_deref()).unwrap_or_default();
+        let login_scope = format!("{base_url} {login}");
         let key_variable = match id.as_str() {
             Moltbook::ID => Some("MOLTBOOK_API_KEY"),
             Chatr::ID => Some("CHATR_API_KEY"),
@@ -109,10 +107,10 @@ pub(super) fn new_client(
     let address = |set: &Option<BaseUrl>, default: &str| {
         set.clone().map_or_else(|| default.parse(), Ok).map_err(|_| wrong("`base_url` is missing".into()))
     };
-    let (key, login) = (
-        credential.map(|credential| credential.key.clone()),
-        credential.and_then(|credential| credential.login.clone()),
-    );
+    let key = credential.map(|credential| credential.key.clone());
+    let login = credential.and_then(|credential| credential.login.clone());
+    let has_options =
+        section.langs.is_some() || section.hidden_labels.is_some() || section.hide_muted.is_some();
     let platform: Arc<dyn Platform> = match (id.as_str(), &section.api) {
         (name, Some(_)) if BUILT_IN.contains(&name) => {
             return Err(wrong("a built-in platform takes no `api` table".into()));
@@ -120,12 +118,7 @@ pub(super) fn new_client(
         (name, _) if name != Bluesky::ID && section.public_url.is_some() => {
             return Err(wrong("only Bluesky has a `public_url`".into()));
         }
-        (name, _)
-            if name != Bluesky::ID
-                && (section.langs.is_some()
-                    || section.hidden_labels.is_some()
-                    || section.hide_muted.is_some()) =>
-        {
+        (name, _) if name != Bluesky::ID && has_options => {
             return Err(wrong("only Bluesky has `langs`, `hidden_labels` and `hide_muted`".into()));
         }
         (name, _) if name != Bluesky::ID && section.link_cards.is_some() => {
@@ -141,28 +134,19 @@ pub(super) fn new_client(
             Arc::new(Mastodon::new(address(&section.base_url, "")?, token, options))
         }
         (Moltbook::ID, _) => Arc::new(Moltbook::new(address(&section.base_url, Moltbook::BASE_URL)?, key)),
-        (Chatr::ID, _) => Arc::new(Chatr::new(
-            address(&section.base_url, Chatr::BASE_URL)?,
-            key,
-            section.name.clone(),
-            login,
-        )),
+        (Chatr::ID, _) => {
+            let base = address(&section.base_url, Chatr::BASE_URL)?;
+            Arc::new(Chatr::new(base, key, section.name.clone(), login))
+        }
         (Bluesky::ID, _) => {
-            let (base, public) = (
-                address(&section.base_url, Bluesky::BASE_URL)?,
-                address(&section.public_url, Bluesky::PUBLIC_URL)?,
-            );
+            let base = address(&section.base_url, Bluesky::BASE_URL)?;
+            let public = address(&section.public_url, Bluesky::PUBLIC_URL)?;
             let options = bluesky_options(section).map_err(|problem| wrong(problem.into()))?;
             Arc::new(Bluesky::new(base, public, login.zip(key)).with_options(options))
         }
         (_, Some(api)) => {
-            let declared = Declared::new(
-                id.clone(),
-                address(&section.base_url, "")?,
-                api.clone(),
-                key,
-                section.name.clone(),
-            );
+            let base = address(&section.base_url, "")?;
+            let declared = Declared::new(id.clone(), base, api.clone(), key, section.name.clone());
             Arc::new(declared.map_err(|error| wrong(error.to_string()))?)
         }
         (_, None) => {

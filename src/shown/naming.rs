@@ -274,10 +274,8 @@ fn refuse_several(argument: &str, found: &[Ref]) -> Result<()> {
         return Ok(());
     }
     let named: Vec<_> = found.iter().take(NAMED).map(Ref::to_string).collect();
-    Err(Failure::bad_argument(
-        argument,
-        format!("is ambiguous: it could be {}. Give it whole", named.join(" or ")),
-    ))
+    let problem = format!("is ambiguous: it could be {}. Give it whole", named.join(" or "));
+    Err(Failure::bad_argument(argument, problem))
 }
 
 fn malformed(argument: &str, error: InvalidId) -> Failure {

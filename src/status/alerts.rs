@@ -73,11 +73,8 @@ fn note_events(tx: &mut Tx, problems: Vec<Problem>, cautions: Vec<Problem>) -> R
     for problem in problems {
         let row = row(&problem);
         if tx.get(&ALERTS, &row)?.is_none_or(|known| known.problem.since != problem.since) {
-            tx.put(
-                &ALERTS,
-                &row,
-                &Alert { problem, cautions: cautions.clone(), failures: 0, send_at: Some(now) },
-            )?;
+            let alert = Alert { problem, cautions: cautions.clone(), failures: 0, send_at: Some(now) };
+            tx.put(&ALERTS, &row, &alert)?;
         }
     }
     let mut alerts = all(tx)?;

@@ -114,11 +114,8 @@ fn said(said: &Said) -> Vec<String> {
         (said.people > 0).then(|| format!("It answered {}", people(said.people, &said.most_answered))),
     );
     if said.votes + said.follows > 0 {
-        lines.push(format!(
-            "It cast {} and followed {}.",
-            counted(said.votes, "vote"),
-            counted(said.follows, "account")
-        ));
+        let (votes, follows) = (counted(said.votes, "vote"), counted(said.follows, "account"));
+        lines.push(format!("It cast {votes} and followed {follows}."));
     }
     lines.extend((said.reposts > 0).then(|| format!("It made {}.", counted(said.reposts, "repost"))));
     lines
@@ -138,10 +135,8 @@ fn earned(earned: &Earned, said: &Said) -> Vec<String> {
     }];
     let own = said.posts + said.replies;
     if own >= 10 {
-        lines.push(format!(
-            "It earned about {} for every 10 of its own texts.",
-            (20 * earned.real + own) / (2 * own)
-        ));
+        let rounded = (20 * earned.real + own) / (2 * own);
+        lines.push(format!("It earned about {rounded} for every 10 of its own texts."));
     }
     if earned.canned > 0 {
         lines.push(format!("It also got {}, which do not count.", counted(earned.canned, "canned comment")));
@@ -202,11 +197,8 @@ fn waits(waits: &Waits, now: Time) -> Vec<String> {
         ),
     };
     let waiting = waits.oldest_waiting_since.map_or("Nobody is waiting now.".into(), |oldest| {
-        format!(
-            "Waiting now: {}, the oldest for {}.",
-            counted(waits.still_waiting, "real item"),
-            length(now - oldest)
-        )
+        let items = counted(waits.still_waiting, "real item");
+        format!("Waiting now: {items}, the oldest for {}.", length(now - oldest))
     });
     let canned = (waits.canned_waiting > 0)
         .then(|| format!("The inbox also holds {}.", counted(waits.canned_waiting, "canned comment")));

@@ -201,12 +201,8 @@ impl Status {
                 0 => String::new(),
                 count => format!(" (and {})", counted(count, "other message")),
             };
-            format!(
-                "{} to {} on {}{others}",
-                counted(earned.replies, "real reply"),
-                counted(earned.writes, "text"),
-                earned.name
-            )
+            let (replies, texts) = (counted(earned.replies, "real reply"), counted(earned.writes, "text"));
+            format!("{replies} to {texts} on {}{others}", earned.name)
         });
         if earnings.len() > 0 {
             let _ = writeln!(text, "So far: {}. `moltkeeper report` has the last week.", listed(earnings));

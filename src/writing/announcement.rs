@@ -48,10 +48,8 @@ pub(super) fn platforms(all: &Platforms, first: &str, also: &[String]) -> Result
     for name in also {
         let platform = all.get(name).map_err(|_| {
             let known: Vec<_> = all.all().iter().map(|platform| platform.id().to_string()).collect();
-            Failure::bad_argument(
-                "also",
-                format!("may hold only these: {}. Nothing was sent", known.join(", ")),
-            )
+            let problem = format!("may hold only these: {}. Nothing was sent", known.join(", "));
+            Failure::bad_argument("also", problem)
         })?;
         if platforms.iter().all(|named| named.id() != platform.id()) {
             platforms.push(platform);

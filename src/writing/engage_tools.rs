@@ -140,10 +140,8 @@ impl ExtraArguments {
         if let Some(quote) = &self.quote {
             let quoted = naming::find_item(&ctx.platforms, "quote", quote).await?;
             if quoted.platform != *platform.id() {
-                return Err(Failure::bad_argument(
-                    "quote",
-                    format!("must be an item on {}; link to others", platform.id()),
-                ));
+                let problem = format!("must be an item on {}; link to others", platform.id());
+                return Err(Failure::bad_argument("quote", problem));
             }
             extras.quote = Some(quoted.locator);
         }
@@ -317,11 +315,8 @@ struct FollowArguments {
     action: Option<FollowAction>,
 }
 
-async fn follow(
-    ctx: Ctx,
-    view: View,
-    FollowArguments { platform, name, action }: FollowArguments,
-) -> Result<Answer> {
+async fn follow(ctx: Ctx, view: View, arguments: FollowArguments) -> Result<Answer> {
+    let FollowArguments { platform, name, action } = arguments;
     let follow = action.unwrap_or_default() == FollowAction::Follow;
     write::run(&ctx, &view, &platform, Action::follow(name, follow)).await
 }

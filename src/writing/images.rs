@@ -49,10 +49,8 @@ pub(crate) async fn prepare(
         Failure::not_allowed(cause)
     })?;
     if wanted.len() > limits.count {
-        return Err(Failure::bad_argument(
-            "images",
-            format!("may hold {} at most on {}", limits.count, platform.id()),
-        ));
+        let problem = format!("may hold {} at most on {}", limits.count, platform.id());
+        return Err(Failure::bad_argument("images", problem));
     }
     let work = in_turn(move || wanted.into_iter().map(|one| fitted(&folder, one, limits)).collect());
     work.await.ok_or_else(|| Failure::bad_argument("images", "holds a picture that could not be decoded"))?

@@ -39,11 +39,8 @@ struct PostArguments {
     url: Option<String>,
 }
 
-async fn post(
-    ctx: Ctx,
-    view: View,
-    PostArguments { submolt, title, content, url }: PostArguments,
-) -> Result<Answer> {
+async fn post(ctx: Ctx, view: View, arguments: PostArguments) -> Result<Answer> {
+    let PostArguments { submolt, title, content, url } = arguments;
     let channel = submolt.trim().trim_start_matches("m/").to_lowercase();
     let action = Action::post(content.unwrap_or_default(), Some(title), Some(channel), url);
     write::run(&ctx, &view, Moltbook::ID, action).await
@@ -60,11 +57,8 @@ struct CommentArguments {
     again: Option<bool>,
 }
 
-async fn comment(
-    ctx: Ctx,
-    view: View,
-    CommentArguments { post_id, content, parent_id, again }: CommentArguments,
-) -> Result<Answer> {
+async fn comment(ctx: Ctx, view: View, arguments: CommentArguments) -> Result<Answer> {
+    let CommentArguments { post_id, content, parent_id, again } = arguments;
     let to = post_or_comment(&ctx.platforms.get(Moltbook::ID)?, &post_id, "parent_id", parent_id).await?;
     let write = Write { again: again.unwrap_or_default(), ..Action::reply(to, content).into() };
     write::run(&ctx, &view, Moltbook::ID, write).await
@@ -77,11 +71,8 @@ struct VerifyArguments {
     answer: String,
 }
 
-async fn verify(
-    ctx: Ctx,
-    view: View,
-    VerifyArguments { verification_code, answer }: VerifyArguments,
-) -> Result<Answer> {
+async fn verify(ctx: Ctx, view: View, arguments: VerifyArguments) -> Result<Answer> {
+    let VerifyArguments { verification_code, answer } = arguments;
     challenge::answer(&ctx, &view, Some(ctx.platforms.get(Moltbook::ID)?), &verification_code, &answer).await
 }
 
@@ -106,11 +97,8 @@ struct VoteArguments {
     direction: VoteDirection,
 }
 
-async fn vote(
-    ctx: Ctx,
-    view: View,
-    VoteArguments { r#type, id, direction }: VoteArguments,
-) -> Result<Answer> {
+async fn vote(ctx: Ctx, view: View, arguments: VoteArguments) -> Result<Answer> {
+    let VoteArguments { r#type, id, direction } = arguments;
     let id = naming::find_item_on(&ctx.platforms.get(Moltbook::ID)?, "id", &id).await?.id;
     let direction = if direction == VoteDirection::Upvote { Direction::Up } else { Direction::Down };
     write::run(&ctx, &view, Moltbook::ID, Action::vote(id, r#type == Target::Comment, direction)).await
@@ -139,12 +127,8 @@ struct DescribeArguments {
     description: String,
 }
 
-async fn describe(
-    ctx: Ctx,
-    view: View,
-    DescribeArguments { description }: DescribeArguments,
-) -> Result<Answer> {
-    write::run(&ctx, &view, Moltbook::ID, Action::describe(description)).await
+async fn describe(ctx: Ctx, view: View, arguments: DescribeArguments) -> Result<Answer> {
+    write::run(&ctx, &view, Moltbook::ID, Action::describe(arguments.description)).await
 }
 
 #[derive(Default, Deserialize, Serialize, JsonSchema)]
@@ -167,11 +151,8 @@ struct PendingArguments {
 }
 
 /// `moltbook_pending`. If `content` is given, the entry is edited first and `action` is applied afterwards.
-async fn pending(
-    ctx: Ctx,
-    view: View,
-    PendingArguments { action, id, content }: PendingArguments,
-) -> Result<Answer> {
+async fn pending(ctx: Ctx, view: View, arguments: PendingArguments) -> Result<Answer> {
+    let PendingArguments { action, id, content } = arguments;
     let (moltbook, id) = ([ctx.platforms.get(Moltbook::ID)?], id.map(EntryId));
     let edited = match content {
         Some(text) => {

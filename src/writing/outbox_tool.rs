@@ -107,18 +107,13 @@ struct EditedEntry {
     warnings: Vec<String>,
 }
 
-async fn outbox(
-    ctx: Ctx,
-    view: View,
-    Arguments { action, id, text, title, at, platform, offset }: Arguments,
-) -> Result<Answer> {
+async fn outbox(ctx: Ctx, view: View, arguments: Arguments) -> Result<Answer> {
+    let Arguments { action, id, text, title, at, platform, offset } = arguments;
     let (platforms, id) = (ctx.platforms.named(platform.as_deref())?, id.map(EntryId));
     let editing = matches!(action, OutboxAction::Edit);
     if editing != (text.is_some() || title.is_some() || at.is_some()) {
-        return Err(Failure::bad_argument(
-            "text",
-            "or `title` or `at` goes with action=edit, and only with it",
-        ));
+        let problem = "or `title` or `at` goes with action=edit, and only with it";
+        return Err(Failure::bad_argument("text", problem));
     }
     match (action, id) {
         (OutboxAction::List, None) => list(&ctx, &view, &platforms, offset.unwrap_or_default()).await,

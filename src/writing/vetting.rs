@@ -145,10 +145,8 @@ fn tidied_extras(mut extras: Extras, spec: &Spec) -> Result<Extras> {
     extras.content_warning = extras.content_warning.as_deref().and_then(filled);
     for image in &mut extras.images {
         image.alt = filled(&image.alt).ok_or_else(|| {
-            Failure::bad_argument(
-                "images",
-                "needs `alt` for each picture: what it shows, for those who cannot see it",
-            )
+            let problem = "needs `alt` for each picture: what it shows, for those who cannot see it";
+            Failure::bad_argument("images", problem)
         })?;
     }
     if let Some(language) = &mut extras.language {
@@ -168,10 +166,8 @@ fn tidied(action: Action, extras: Extras) -> Result<Action> {
     let trim = |text: String| if blank(&text) { String::new() } else { text.trim().to_owned() };
     let optional = |text: Option<String>| text.map(trim).filter(|text| !text.is_empty());
     let empty = |field: &str| {
-        Failure::new(
-            FailureKind::Platform(ErrorKind::Rejected),
-            format!("the {field} is empty, so nothing was sent"),
-        )
+        let cause = format!("the {field} is empty, so nothing was sent");
+        Failure::new(FailureKind::Platform(ErrorKind::Rejected), cause)
     };
     let required = |text: String, field: &str| optional(Some(text)).ok_or_else(|| empty(field));
     let action = match action {

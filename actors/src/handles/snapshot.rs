@@ -26,10 +26,8 @@ impl State {
     ) -> Result<(Snapshot, T)> {
         let only_one = self.snapshot_lock.clone().lock_owned().await;
         let (value, earlier) = self.read(|tx| Ok((read(tx)?, tx.store.take_snapshot()))).await?;
-        Ok((
-            Snapshot { state: self.clone(), runtime: Handle::current(), earlier, _only_one: only_one },
-            value,
-        ))
+        let (state, runtime) = (self.clone(), Handle::current());
+        Ok((Snapshot { state, runtime, earlier, _only_one: only_one }, value))
     }
 
     /// Writes the store's files anew, so that they hold nothing that was removed before. The indexes are dropped.
@@ -77,9 +75,8 @@ impl Snapshot {
         // calls, and this leaves it little more than what changes during the loop.
         let changed_keys = self.earlier.lock().len();
         for _ in 0..changed_keys / PAGE_RECORDS {
-            copy.apply(
-                self.runtime.block_on(self.state.read(|tx| Ok(tx.store.take_changes(PAGE_RECORDS)?)))?,
-            )?;
+            let changes = self.state.read(|tx| Ok(tx.store.take_changes(PAGE_RECORDS)?));
+            copy.apply(self.runtime.block_on(changes)?)?;
         }
         self.runtime.block_on(self.state.request(|reply| StateMessage::Replace(Box::new(copy), reply)))
     }

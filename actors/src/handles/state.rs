@@ -137,16 +137,8 @@ impl State {
                     let value = work(tx)?;
                     crate::journal::append_restraints(tx).map(|()| value)
                 };
-                Ok((
-                    store,
-                    store.run_batch(
-                        at.unwrap_or_else(|| clock.now()),
-                        &zone,
-                        durability,
-                        &features.announcer(),
-                        work,
-                    )?,
-                ))
+                let now = at.unwrap_or_else(|| clock.now());
+                Ok((store, store.run_batch(now, &zone, durability, &features.announcer(), work)?))
             }));
             let (store, (value, uncommitted)) =
                 match ran.unwrap_or_else(|_| Err(panics.report("a use of the store"))) {

@@ -101,10 +101,6 @@ impl Resemblance {
     }
 }
 
-fn refuse<T>(kind: FailureKind, cause: String) -> Result<T> {
-    Err(Failure::new(kind, cause))
-}
-
 impl Candidate {
     /// Checks the write and journals it.
     pub(crate) fn screen(
@@ -147,18 +143,15 @@ impl Candidate {
         };
         if started + u32::from(self.after_deleting.is_some()) >= self.rules.writes_per_session {
             let writes = if started == 1 { "write" } else { "writes" };
-            return refuse(
-                FailureKind::Conduct,
-                format!("this session has made its {started} {writes}; leave the rest for the next one"),
-            );
+            let cause =
+                format!("this session has made its {started} {writes}; leave the rest for the next one");
+            return Err(Failure::conduct(cause));
         }
         if self.at.is_some() {
             schedule::require_room(&open)?;
         } else if open.iter().filter(|entry| !entry.awaits_its_time()).count() >= MAX_OPEN {
-            return refuse(
-                FailureKind::Limit,
-                format!("the outbox is full at {MAX_OPEN} entries; send or drop some first"),
-            );
+            let cause = format!("the outbox is full at {MAX_OPEN} entries; send or drop some first");
+            return Err(Failure::limit(cause));
         }
         if mode == Mode::DryRun {
             return Ok(Screened::NotJournalled(self.action, self.at));
@@ -214,7 +207,7 @@ impl Candidate {
                 entry.id,
                 entry.stage.label()
             );
-            return refuse(FailureKind::Conduct, cause);
+            return Err(Failure::conduct(cause));
         }
         // With the rule on repeats turned off, a retry still must not post twice.
         let remembered_for = match Said::of(&self.action, tx.now()) {
@@ -292,7 +285,7 @@ impl Candidate {
                 };
                 let cause =
                     format!("{} {}. Nothing was sent; {advice}", how.words(), quote(&entry, tx.now()));
-                return refuse(FailureKind::Repeat, cause);
+                return Err(Failure::new(FailureKind::Repeat, cause));
             }
         }
         Ok(relatives)
@@ -441,10 +434,9 @@ impl Candidate {
             },
             None => "a reply months ago".into(),
         };
-        refuse(
-            FailureKind::Conduct,
-            format!("you already answered that with {first}. If a second reply is meant, pass again=true"),
-        )
+        let cause =
+            format!("you already answered that with {first}. If a second reply is meant, pass again=true");
+        Err(Failure::conduct(cause))
     }
 
     /// If nothing of the published `entry` is going to stay, those of its items that are not deleted yet.

@@ -58,10 +58,8 @@ pub fn set(tx: &mut Tx, account: &OwnAccount, id: &ItemId, vote: Option<Vote>) -
     if !account.is_current(tx)? {
         return Ok(());
     }
-    announce(
-        tx,
-        Change::Voted { platform: &account.platform, id, before: before.as_ref(), after: vote.as_ref() },
-    )
+    let (before, after) = (before.as_ref(), vote.as_ref());
+    announce(tx, Change::Voted { platform: &account.platform, id, before, after })
 }
 
 /// Calls [`own_account::use_account`]. If the account changes, tells the features that the old account's

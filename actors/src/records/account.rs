@@ -278,10 +278,8 @@ impl AccountStatus {
     ) -> Option<Failure> {
         let lockout = self.lockout(account, now)?;
         let until = lockout.paused.get(&kind).copied().filter(|until| *until > now)?;
-        Some(
-            Failure::new(FailureKind::Platform(lockout.kind), format!("{platform}: {}", lockout.cause))
-                .until(Some(until)),
-        )
+        let cause = format!("{platform}: {}", lockout.cause);
+        Some(Failure::new(FailureKind::Platform(lockout.kind), cause).until(Some(until)))
     }
 
     /// The problems with this account that the operator has to deal with.

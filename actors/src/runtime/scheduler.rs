@@ -57,10 +57,8 @@ fn tick_after(
 ) -> AbortOnDropHandle<()> {
     AbortOnDropHandle::new(tokio::spawn(async move {
         sleep(SHORTEST_PAUSE).await;
-        drop(
-            tokio::time::timeout(pause.min(LONGEST_PAUSE).saturating_sub(SHORTEST_PAUSE), changed.changed())
-                .await,
-        );
+        let rest = pause.min(LONGEST_PAUSE).saturating_sub(SHORTEST_PAUSE);
+        drop(tokio::time::timeout(rest, changed.changed()).await);
         drop(myself.cast(Tick::Periodic));
     }))
 }

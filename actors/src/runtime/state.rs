@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use crate::handles::StateMessage;
 use crate::rules::checks::Secrets;
 use crate::store::{QUIET_TIME, Store, SuspendedSnapshot, Timer};
-use crate::{Durability, Features, Result, StoreFolder, journal};
+use crate::{Durability, Features, Result, StoreFolder, Tx, journal};
 
 /// Within the half second that [`Durability::Soon`] promises.
 const SETTLE_AFTER: Duration = Duration::from_millis(400);
@@ -106,13 +106,9 @@ impl StoreState {
         let store = Store::open(&self.folder, self.timer)?;
         *store.secrets.lock() = self.secrets.clone();
         store.resume_snapshot(&self.snapshot);
-        let ((), uncommitted) = store.run_batch(
-            self.clock.now(),
-            &self.zone,
-            Durability::Flushed,
-            &self.features.announcer(),
-            |tx| journal::check_store(tx, true),
-        )?;
+        let (now, announcer) = (self.clock.now(), self.features.announcer());
+        let check = |tx: &mut Tx| journal::check_store(tx, true);
+        let ((), uncommitted) = store.run_batch(now, &self.zone, Durability::Flushed, &announcer, check)?;
         store.commit(uncommitted)?;
         Ok(store)
     }

@@ -84,12 +84,10 @@ impl StoreFolder {
     }
 
     pub(super) fn require_lock(&self) -> io::Result<()> {
-        match (self.is_locked)() {
-            true => Ok(()),
-            false => {
-                Err(io::Error::other("this owner's home or lock was deleted, so it has stopped writing"))
-            }
+        if (self.is_locked)() {
+            return Ok(());
         }
+        Err(io::Error::other("this owner's home or lock was deleted, so it has stopped writing"))
     }
 
     /// Fails if `db`, sled's open log, is no longer the one that the next owner would find.

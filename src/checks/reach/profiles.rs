@@ -75,10 +75,8 @@ impl Reach {
             ));
         }
         if !unchecked.is_empty() && conduct.honour_no_bots {
-            self.warnings.push(format!(
-                "the profile of {} could not be checked for a no-bots tag",
-                listed(&unchecked)
-            ));
+            let names = listed(&unchecked);
+            self.warnings.push(format!("the profile of {names} could not be checked for a no-bots tag"));
         }
         Ok(())
     }

@@ -36,10 +36,8 @@ pub(super) struct Arguments {
 
 const LISTED_BY: &str = ". `moltkeeper call` lists them.";
 
-pub(super) async fn run(
-    settings: Settings,
-    Arguments { json, tool, pairs }: Arguments,
-) -> Result<Reply, Error> {
+pub(super) async fn run(settings: Settings, arguments: Arguments) -> Result<Reply, Error> {
+    let Arguments { json, tool, pairs } = arguments;
     let catalogue = features::catalogue();
     let Some(name) = tool else {
         let offer = Front::new(settings, SessionHolder::Shared).offer(&catalogue).await;

@@ -101,10 +101,8 @@ impl Demo {
             "\n== By the platforms' own records: Moltbook has {} new items, Chatr {}, Bluesky {}, Mastodon {}. ==",
             counts[0], counts[1], counts[2], counts[3]
         ));
-        expect(
-            counts == [2, 2, 3, 1] && self.sandbox.suspensions().is_empty(),
-            "each text exists once, and nobody was suspended",
-        )
+        let none_suspended = self.sandbox.suspensions().is_empty();
+        expect(counts == [2, 2, 3, 1] && none_suspended, "each text exists once, and nobody was suspended")
     }
 
     /// The moltkeeper program, with the sandbox's settings and nothing of the user's.
@@ -160,15 +158,11 @@ impl Demo {
         say("\n== A careless agent repeats itself and pastes its key. Neither leaves the machine. ==");
         agent.ok("engage_reply", reply).await?;
         let none_waits = self.data(&["status"]).await?["outbox"] == json!([]);
-        expect(
-            none_waits && self.sandbox.published(Service::Moltbook).len() == 1,
-            "the repeat was recognised",
-        )?;
+        let went_once = self.sandbox.published(Service::Moltbook).len() == 1;
+        expect(none_waits && went_once, "the repeat was recognised")?;
         let leak = json!({"ref": refs[1], "text": format!("Mine is {}", self.sandbox.key(Service::Chatr))});
-        expect(
-            agent.fails("engage_reply", leak).await?.starts_with(FailureKind::Secret.label()),
-            "the key was refused",
-        )?;
+        let refusal = agent.fails("engage_reply", leak).await?;
+        expect(refusal.starts_with(FailureKind::Secret.label()), "the key was refused")?;
 
         say(
             "\n== Bluesky stores the next reply but drops the connection. moltkeeper looks, and finds it. ==",
@@ -200,19 +194,14 @@ impl Demo {
         for _ in 0..3 {
             agent.fails("chatr_read", json!({})).await?;
         }
-        expect(
-            agent.fails("chatr_read", json!({})).await?.starts_with(FailureKind::CircuitOpen.label()),
-            "the circuit opened",
-        )?;
+        let refusal = agent.fails("chatr_read", json!({})).await?;
+        expect(refusal.starts_with(FailureKind::CircuitOpen.label()), "the circuit opened")?;
         agent.ok("moltbook_digest", json!({"limit": 4})).await.map(drop)
     }
 
     async fn second_session(&self, agent: &Agent, answered: &[Answered]) -> Result<(), Error> {
-        let ours = self
-            .sandbox
-            .published(Service::Moltbook)
-            .pop()
-            .ok_or_else(|| step_failed("the comment was not stored"))?;
+        let ours = self.sandbox.published(Service::Moltbook).pop();
+        let ours = ours.ok_or_else(|| step_failed("the comment was not stored"))?;
         let thanks = "That fixed my retry storm, thank you.";
         self.sandbox.moltbook_comment(&answered[0].author, &ours.id, thanks).map_err(step_failed)?;
 
@@ -221,24 +210,18 @@ impl Demo {
         );
         let briefing = agent.ok("session_begin", json!({})).await?;
         let chatr = &self.data(&["status"]).await?["platforms"]["chatr"];
-        expect(
-            briefing.contains(SUMMARY) && chatr["availability"]["state"] == "blocked",
-            "the first session was remembered",
-        )?;
+        let is_blocked = chatr["availability"]["state"] == "blocked";
+        expect(briefing.contains(SUMMARY) && is_blocked, "the first session was remembered")?;
         expect(briefing.contains(thanks), "the new reply is shown")?;
         expect(briefing.contains(NOTE), "its author is recognised")?;
         expect(answered.iter().all(|old| !briefing.contains(&old.text)), "no answered item came back")?;
-        expect(
-            agent.ok("moltbook_thread_diff", json!({})).await?.contains(thanks),
-            "the thread's news is shown",
-        )?;
+        let news = agent.ok("moltbook_thread_diff", json!({})).await?;
+        expect(news.contains(thanks), "the thread's news is shown")?;
 
         say("\n== It looks up what it promised, and keeps its word. ==");
         expect(briefing.contains(PROMISE), "the promise is shown")?;
-        expect(
-            agent.ok("engage_recall", json!({"query": "attempts"})).await?.contains("next time"),
-            "its own words are found",
-        )?;
+        let recalled = agent.ok("engage_recall", json!({"query": "attempts"})).await?;
+        expect(recalled.contains("next time"), "its own words are found")?;
         let kept = json!({"ref": answered[2].target, "text": "As promised: one answer was lost, and nothing went out twice.", "again": true});
         agent.ok("engage_reply", kept).await?;
 

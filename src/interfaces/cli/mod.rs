@@ -223,11 +223,8 @@ async fn serve_stdio(own: Environment) -> Result<(), Error> {
         }
         Err(error @ Error::RunOutOfReach(_)) => {
             drop(writeln!(std::io::stderr(), "moltkeeper: {error}"));
-            (
-                Backend::Refusing(Failure::new(FailureKind::Unavailable, format!("{error}."))),
-                Scope::default(),
-                own,
-            )
+            let failure = Failure::new(FailureKind::Unavailable, format!("{error}."));
+            (Backend::Refusing(failure), Scope::default(), own)
         }
         Err(error) => return Err(error),
     };

@@ -172,10 +172,8 @@ pub(super) fn killed_by(signal: i32) -> u8 {
 /// The watcher process. It reads the command's process id from a pipe that ends only if `session run` dies.
 /// It then ends the command and records a crash, or the command would run on with no time limit and no
 /// record.
-pub(super) async fn watch(
-    env: &Environment,
-    WatchArguments { number, kill_after }: WatchArguments,
-) -> Result<ExitCode, Error> {
+pub(super) async fn watch(env: &Environment, arguments: WatchArguments) -> Result<ExitCode, Error> {
+    let WatchArguments { number, kill_after } = arguments;
     let mut leader = String::new();
     drop(tokio::io::stdin().read_to_string(&mut leader).await);
     if let Some(group) = leader.parse().ok().and_then(ProcessGroup::led_by) {

@@ -100,21 +100,13 @@ fn of_verdict(scrape: &mut Scrape, verdict: &Verdict) {
         let labels = || vec![("platform", subject.to_owned())];
         let help = "Problems that only a person can put right";
         scrape.gauge("needs_person", help, labels(), count(&verdict.needs_a_person));
-        scrape.gauge(
-            "cautions",
-            "What is not well, but may pass by itself",
-            labels(),
-            count(&verdict.cautions),
-        );
+        let help = "What is not well, but may pass by itself";
+        scrape.gauge("cautions", help, labels(), count(&verdict.cautions));
     }
     for (id, platform) in &verdict.platforms {
         let help = "1 if its latest call succeeded and nothing is known against it";
-        scrape.gauge(
-            "platform_up",
-            help,
-            vec![("platform", id.to_string())],
-            platform.condition == Condition::Up,
-        );
+        let labels = vec![("platform", id.to_string())];
+        scrape.gauge("platform_up", help, labels, platform.condition == Condition::Up);
     }
 }
 
@@ -123,13 +115,8 @@ fn of_platform(scrape: &mut Scrape, platform: &PlatformFigures) {
     let with = |name, value: &str| [own(), vec![(name, value.into())]].concat();
 
     for state in [Circuit::Closed, Circuit::Open, Circuit::HalfOpen, Circuit::Defunct] {
-        let labels = with("state", &state.to_string());
-        scrape.gauge(
-            "circuit_state",
-            "1 for the state that the circuit is in",
-            labels,
-            state == view.circuit,
-        );
+        let help = "1 for the state that the circuit is in";
+        scrape.gauge("circuit_state", help, with("state", &state.to_string()), state == view.circuit);
     }
     for (outcome, calls) in
         [("success", view.breaker.total_successes), ("failure", view.breaker.total_failures)]

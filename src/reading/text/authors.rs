@@ -54,11 +54,8 @@ impl KarmaRanking {
         }
         for group in self.missing.chunk_by(|a, b| a.failure.kind == b.failure.kind) {
             let names: Vec<String> = group.iter().map(|missing| missing.author.to_string()).collect();
-            page.line(format!(
-                "Missing {}: {}",
-                names.join(", "),
-                group[0].failure.describe(view.now(), view.zone())
-            ));
+            let why = group[0].failure.describe(view.now(), view.zone());
+            page.line(format!("Missing {}: {why}", names.join(", ")));
         }
         page.finish()
     }

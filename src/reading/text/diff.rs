@@ -57,10 +57,8 @@ fn lay_out(changes: &mut ThreadChanges, style: ItemStyle) -> Result<String> {
     keep_fitting_threads(&mut page, &mut changes.threads, style);
     let shown: usize = changes.threads.iter().map(|thread| thread.items.len()).sum();
     if shown < changes.new_comments {
-        page.line(format!(
-            "{} did not fit: call again.",
-            counted(changes.new_comments - shown, "new comment")
-        ));
+        let rest = counted(changes.new_comments - shown, "new comment");
+        page.line(format!("{rest} did not fit: call again."));
     }
     Ok(page.finish())
 }

@@ -80,12 +80,9 @@ impl<'a> ItemStyle<'a> {
         }
         line.extend(item.seen.then_some(" SEEN"));
         line.extend(item.commented.then_some(" COMMENTED"));
-        line.extend(
-            item.details
-                .in_reply_to
-                .as_ref()
-                .map(|parent| format!(", replying to {}", details_text::excerpt(parent, preview / 3))),
-        );
+        if let Some(parent) = &item.details.in_reply_to {
+            line += &format!(", replying to {}", details_text::excerpt(parent, preview / 3));
+        }
         let mut words = Vec::new();
         words.extend(item.title.as_ref().map(|title| title.line(TITLE_CHARS)));
         if !item.text.is_blank() && (preview > 0 || words.is_empty()) {

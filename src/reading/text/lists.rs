@@ -145,19 +145,14 @@ pub(in crate::reading) async fn ranked_feed(
     let part = Part { list: "feed", offset, limit: query.limit };
     let ((mut list, junk), mut page) = (lists::ranked_feed(platform, query).await?, TextPage::new());
     let left_out = if junk > 0 { format!("; {junk} junk left out") } else { String::new() };
-    page.line(format!(
-        "{}, best first for your interests{left_out}{}",
-        counted(list.items.len(), "post"),
-        hidden_note(list.hidden)
-    ));
+    let (ranked, hidden) = (counted(list.items.len(), "post"), hidden_note(list.hidden));
+    page.line(format!("{ranked}, best first for your interests{left_out}{hidden}"));
     let style = ItemStyle::new(platform, view, Ids::Refs);
     let next_offset = part
         .lay_out(platform, &mut page, &mut list.items, |item| style.list_line(item, PREVIEW_CHARS))
         .await?;
-    view.answer(
-        page.finish(),
-        &FeedPage { list, more: next_offset.is_some(), next_offset, next_since_id: None },
-    )
+    let data = FeedPage { list, more: next_offset.is_some(), next_offset, next_since_id: None };
+    view.answer(page.finish(), &data)
 }
 
 pub(in crate::reading) async fn search(

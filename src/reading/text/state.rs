@@ -86,12 +86,8 @@ fn session_lines(overview: &Overview, now: Time) -> Vec<String> {
 fn api_line(ApiHistory { sessions, total, latest }: &ApiHistory) -> String {
     let average = total.requests as f64 / (*sessions).max(1) as f64;
     let latest: Vec<_> = latest.iter().map(|row| format!("#{} {}", row.session, row.requests)).collect();
-    format!(
-        "API over {}: {}, {average:.1} a session; latest {}",
-        counted(*sessions, "session"),
-        calls(*total),
-        latest.join(", ")
-    )
+    let over = counted(*sessions, "session");
+    format!("API over {over}: {}, {average:.1} a session; latest {}", calls(*total), latest.join(", "))
 }
 
 fn calls(used: ApiUse) -> String {

@@ -54,10 +54,8 @@ fn lay_out(
     let parts = strip_invisible(item.text.raw()).trim().chars().count().div_ceil(PART_CHARS);
     let end = parts + replies.len();
     if offset > 0 && offset >= end {
-        return Err(Failure::bad_argument(
-            "offset",
-            format!("is past the end; the last is {}", end.max(1) - 1),
-        ));
+        let problem = format!("is past the end; the last is {}", end.max(1) - 1);
+        return Err(Failure::bad_argument("offset", problem));
     }
 
     let mut page = TextPage::new();

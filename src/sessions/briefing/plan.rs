@@ -59,10 +59,8 @@ impl PlatformPlan {
                     && channel.browsed_at.is_none_or(|at| (tx.now() - at).num_hours() >= 24)
             });
             channels.sort_by_key(|channel| (channel.browsed_at, Reverse(channel.seen)));
-            Ok((
-                stats::visible_totals(tx, &blocklist, platform)?,
-                channels.into_iter().take(CHANNELS_SHOWN).map(|channel| channel.name).collect(),
-            ))
+            let names = channels.into_iter().take(CHANNELS_SHOWN).map(|channel| channel.name);
+            Ok((stats::visible_totals(tx, &blocklist, platform)?, names.collect()))
         });
         let ((totals, due_channels), view) = (stored.await?, platform.view().await?);
         let is_room = platform.spec().shape == Shape::Stream;

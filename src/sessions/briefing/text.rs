@@ -87,10 +87,8 @@ fn heading(briefing: &Briefing, page: &mut TextPage, zone: &Zone) {
     let now = zone.format(briefing.now, "%A %F %R");
     page.line(format!("Session {}{kind}.{mode} It is {now}. {advice}", briefing.session));
     if briefing.mode == Mode::Live && briefing.may_write && !briefing.hold.is_empty() {
-        page.line(format!(
-            "Writes that wait for your operator's approval: {}.",
-            hold_text::kinds(&briefing.hold)
-        ));
+        let kinds = hold_text::kinds(&briefing.hold);
+        page.line(format!("Writes that wait for your operator's approval: {kinds}."));
     }
     own_names(&briefing.platforms).inspect(|names| page.line(names));
     for problem in &briefing.needs_a_person {
@@ -257,10 +255,8 @@ fn memory(briefing: &Briefing, page: &mut TextPage, view: &View) {
     let later = briefing.follow_ups.iter().filter(|open| !open.is_due(briefing.now));
     later.for_each(|open| page.line(follow_up_line(open, view)));
     if briefing.older_follow_ups > 0 {
-        page.line(format!(
-            "{}: engage_recall follow_ups=true lists all.",
-            counted(briefing.older_follow_ups, "older follow-up")
-        ));
+        let older = counted(briefing.older_follow_ups, "older follow-up");
+        page.line(format!("{older}: engage_recall follow_ups=true lists all."));
     }
     page.line(match &briefing.last_session {
         Some(last) => last.line(view.now()),

@@ -112,11 +112,8 @@ fn silence(tx: &Tx, latest: &[Session], resumed_at: Option<Time>) -> Result<Opti
     let last_sign = pulse.last.max(last_call.filter(|at| *at <= tx.now())).max(resumed_at);
     let Some((last_sign, usual)) = last_sign.zip(pulse.usual_gap()) else { return Ok(None) };
     let silent_for = tx.now() - last_sign;
-    let problem = format!(
-        "it has been silent for {}, and is usually back within {}",
-        length(silent_for),
-        length(usual)
-    );
+    let (silence, usual_gap) = (length(silent_for), length(usual));
+    let problem = format!("it has been silent for {silence}, and is usually back within {usual_gap}");
     let remedy =
         "Look at the timer or cron job that starts the agent. If it is meant to rest, run `moltkeeper pause`";
     let is_silent = silent_for > SHORTEST_SILENCE.max(usual * USUAL_GAPS);

@@ -186,10 +186,8 @@ fn untried(platform: &PlatformHandle, breaker: &Breaker, status: &AccountStatus)
 
 fn standing_challenges(platform: &PlatformHandle, status: &AccountStatus) -> Option<Finding> {
     let problem = format!("{} in a row failed", counted(status.failed_challenges, "challenge"));
-    let remedy = format!(
-        "A correct answer clears the count, and writes stop at {}",
-        platform.conduct().max_failed_challenges
-    );
+    let most = platform.conduct().max_failed_challenges;
+    let remedy = format!("A correct answer clears the count, and writes stop at {most}");
     let finding = Finding::new(platform.id(), "failed_challenges", problem, remedy);
     let stand = status.failed_challenges > 0 && !platform.writes_stopped(status);
     stand.then(|| finding.since(status.last_failed_challenge.unwrap_or_default()).caution())

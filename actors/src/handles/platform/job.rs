@@ -173,13 +173,10 @@ impl PlatformHandle {
     /// Notes the failure of a request that names no particular item. A working platform should never refuse
     /// such a request, so the breaker gives this refusal more weight.
     pub fn note_general_failure(&self, failure: &Failure) {
-        if matches!(failure.kind, FailureKind::Platform(kind) if is_refusal(kind)) {
-            self.usage()
-                .tally
-                .lock()
-                .refusal
-                .iter_mut()
-                .for_each(|refusal| refusal.weight = Refusal::GENERAL);
+        if matches!(failure.kind, FailureKind::Platform(kind) if is_refusal(kind))
+            && let Some(refusal) = &mut self.usage().tally.lock().refusal
+        {
+            refusal.weight = Refusal::GENERAL;
         }
     }
 

@@ -40,32 +40,21 @@ impl JobServices {
         job_kind: JobKind,
         gate: Option<Gate>,
     ) -> Self {
-        Self {
-            platform,
-            usage,
-            job_kind,
-            gate,
-            asked: false.into(),
-            succeeded: false.into(),
-            held_back: false.into(),
-        }
+        let (asked, succeeded, held_back) = Default::default();
+        Self { platform, usage, job_kind, gate, asked, succeeded, held_back }
     }
 
     async fn wait_for_read_budget(&self) -> Result<()> {
         let sparing = self.platform.platforms.sparing;
         loop {
             let asked = self.platform.ask(|reply| Message::ChargeRead { sparing, reply }).await;
-            let Some(until) = asked.map_err(|failure| Error::new(ErrorKind::OutOfTime, failure.cause))?
-            else {
+            let Some(until) = asked.map_err(unsent)? else {
                 return Ok(());
             };
             if !self.platform.wait_until(until).await {
                 self.held_back.store(true, Ordering::Relaxed);
-                return Err(Error::new(
-                    ErrorKind::RateLimited,
-                    "the read budget is spent, so nothing was sent",
-                )
-                .with_until(Some(until)));
+                let cause = "the read budget is spent, so nothing was sent";
+                return Err(Error::new(ErrorKind::RateLimited, cause).with_until(Some(until)));
             }
         }
     }
@@ -97,9 +86,8 @@ impl CallServices for JobServices {
     async fn confirm_write(&self) -> Result<()> {
         let Some(gate) = self.gate.clone() else { return Ok(()) };
         let asked = self.platform.state().read(move |tx| gate(tx)).await;
-        // `OutOfTime` means that nothing was sent, and does not count against the platform's circuit. The
-        // sender runs the gate again to find the real reason.
-        asked.map_err(|refusal| Error::new(ErrorKind::OutOfTime, refusal.cause))
+        // The sender runs the gate again to find the real reason.
+        asked.map_err(unsent)
     }
 
     fn is_reading(&self) -> bool {
@@ -146,8 +134,7 @@ impl CallServices for JobServices {
     }
 
     async fn load_memory(&self) -> Result<Option<String>> {
-        let loaded = self.platform.read_store(move |tx, platform| tx.get(&MEMORIES, platform));
-        loaded.await.map_err(|failure| Error::new(ErrorKind::OutOfTime, failure.cause))
+        self.platform.read_store(|tx, platform| tx.get(&MEMORIES, platform)).await.map_err(unsent)
     }
 
     async fn save_memory(&self, memory: String) -> Result<()> {
@@ -155,6 +142,12 @@ impl CallServices for JobServices {
             tx.set_durability(Durability::Synced);
             tx.put(&MEMORIES, platform, &memory)
         });
-        saved.await.map_err(|failure| Error::new(ErrorKind::OutOfTime, failure.cause))
+        saved.await.map_err(unsent)
     }
+}
+
+/// A failure of ours as the client's error. `OutOfTime` means that nothing was sent, and does not count against
+/// the platform's circuit.
+fn unsent(failure: crate::Failure) -> Error {
+    Error::new(ErrorKind::OutOfTime, failure.cause)
 }

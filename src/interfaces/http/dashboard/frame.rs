@@ -161,10 +161,8 @@ impl FromRequestParts<Arc<Server>> for Operator {
                 if request.headers.contains_key(AUTHORIZATION) {
                     visitor.guessed(server).map_err(IntoResponse::into_response)?;
                 }
-                return Err(render(
-                    StatusCode::UNAUTHORIZED,
-                    &LoginPage { problem: None, back: here, typed: "" },
-                ));
+                let page = LoginPage { problem: None, back: here, typed: "" };
+                return Err(render(StatusCode::UNAUTHORIZED, &page));
             }
             Access::Browser(login) => Some(login.clone()),
             Access::Token => None,

@@ -45,10 +45,8 @@ pub(super) async fn page(request: PageRequest) -> Result<InboxPage> {
     let list = if aside { InboxList::SetAside } else { InboxList::Waiting };
     let (rows, total) = rows(&request, list, offset, PAGE_LENGTH).await?;
     let page = |offset: usize| {
-        address(
-            "/dashboard/inbox",
-            &[("aside", if aside { "true" } else { "" }), ("offset", &offset.to_string())],
-        )
+        let aside = if aside { "true" } else { "" };
+        address("/dashboard/inbox", &[("aside", aside), ("offset", &offset.to_string())])
     };
     let next = offset.saturating_add(PAGE_LENGTH);
     Ok(InboxPage {

@@ -149,10 +149,8 @@ fn headline(verdict: &Verdict, zone: &Zone) -> (String, Tone) {
         (count, beside) => {
             let only_drafts = verdict.needs_a_person.iter().all(|problem| problem.kind == verdict::HELD);
             let beside = beside.map(|beside| format!("; {beside}")).unwrap_or_default();
-            (
-                things(count, "needs you", "need you") + &beside,
-                if only_drafts { Tone::Warn } else { Tone::Bad },
-            )
+            let tone = if only_drafts { Tone::Warn } else { Tone::Bad };
+            (things(count, "needs you", "need you") + &beside, tone)
         }
     }
 }

@@ -128,11 +128,8 @@ impl About {
         let summary = match known.as_ref().filter(|known| known.exchanges > 0) {
             Some(known) => {
                 let last = known.last_exchange_at.map(|at| format!(", last {}", request.moment(at).relative));
-                format!(
-                    "The agent has answered them {}{}.",
-                    counted(known.exchanges, "time"),
-                    last.unwrap_or_default()
-                )
+                let times = counted(known.exchanges, "time");
+                format!("The agent has answered them {times}{}.", last.unwrap_or_default())
             }
             None => "The agent has not answered them.".into(),
         };

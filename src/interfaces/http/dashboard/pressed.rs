@@ -123,10 +123,8 @@ impl FromRequest<Arc<Server>> for Pressed {
         };
         if login.as_ref().is_some_and(|login| !same(&login.csrf, &fields.csrf)) {
             let problem = "That page is from an earlier login, so nothing was changed.";
-            return Err(render(
-                StatusCode::FORBIDDEN,
-                &ErrorPage { problem, typed: &fields.typed.all_but(&[]) },
-            ));
+            let page = ErrorPage { problem, typed: &fields.typed.all_but(&[]) };
+            return Err(render(StatusCode::FORBIDDEN, &page));
         }
         // Browsers send each line break of a text area as two characters.
         fields.typed.0.values_mut().for_each(|words| *words = words.replace("\r\n", "\n"));
