@@ -120,7 +120,6 @@ impl Resolve for Resolver {
 #[cfg(test)]
 mod tests {
     use moltkeeper_actors::FailureKind;
-
     use moltkeeper_platforms::Method;
 
     use super::*;

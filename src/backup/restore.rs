@@ -69,11 +69,8 @@ pub(crate) fn was_restored(tx: &Tx, backup: &Backup) -> Result<bool> {
 }
 
 /// Restores a backup. Call [`reload`] after this batch, since the actors still hold the old records.
-pub(crate) fn restore(
-    tx: &mut Tx,
-    ctx: &Ctx,
-    Backup { created_at, rows, pictures, checksum }: Backup,
-) -> Result<Restored> {
+pub(crate) fn restore(tx: &mut Tx, ctx: &Ctx, backup: Backup) -> Result<Restored> {
+    let Backup { created_at, rows, pictures, checksum } = backup;
     let missing = loss::current(tx)?.filter(|loss| loss.kind == LossKind::Missing);
     let replaced_records_file = keep_what_is_replaced(tx, ctx, missing.as_ref())?;
     let replayed = journal::restore(tx, &rows)?;

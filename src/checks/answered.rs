@@ -32,10 +32,10 @@ pub(crate) async fn check(platform: &PlatformHandle, entry: &Entry) -> Result<()
         Err(failure) if !failure.is_outage() => return Ok(()),
         answers => answers?,
     };
-    let elsewhere = platform.read_store(move |tx, platform| {
+    let elsewhere = platform.read_store(move |tx, on| {
         for answer in answers {
-            if !journal::is_ours(tx, platform, &answer.id)? {
-                return Ok(Some(Ref::new(platform, &answer)));
+            if !journal::is_ours(tx, on, &answer.id)? {
+                return Ok(Some(Ref::new(on, &answer)));
             }
         }
         Ok(None)

@@ -35,13 +35,13 @@ struct LocalCopies {
 impl LocalCopies {
     async fn of(platform: &PlatformHandle, id: &ItemId) -> Result<Self> {
         let (id, read) = (id.clone(), shown::recent(platform).get(id));
-        let copies = platform.read_store(move |tx, platform| {
-            let thread = threads::find(tx, platform, &id)?.unwrap_or_default();
-            let own = journal::own(tx, platform, &id)?;
+        let copies = platform.read_store(move |tx, on| {
+            let thread = threads::find(tx, on, &id)?.unwrap_or_default();
+            let own = journal::own(tx, on, &id)?;
             Ok(Self {
                 is_ours: thread.posted_at.is_some() || own.is_some(),
-                written: own.map_or(Ok(None), |own| written(tx, platform, &id, own.entry))?,
-                in_inbox: items::find(tx, platform, &id)?.and_then(|(_, item)| item.remark()),
+                written: own.map_or(Ok(None), |own| written(tx, on, &id, own.entry))?,
+                in_inbox: items::find(tx, on, &id)?.and_then(|(_, item)| item.remark()),
                 read,
                 poster: thread.author,
             })
@@ -113,7 +113,7 @@ pub(super) async fn author(
     }
     let is_reply = action.kind().is_speech();
     let someone_is_off_limits = !platform.blocklist().hidden_on(platform.id()).is_empty()
-        || platform.read_store(|tx, platform| Ok(speakers::anyone_asked_to_stop(tx, platform))).await?;
+        || platform.read_store(|tx, on| Ok(speakers::anyone_asked_to_stop(tx, on))).await?;
     if !is_reply && !someone_is_off_limits {
         return Ok((None, None));
     }
@@ -148,7 +148,7 @@ pub(super) async fn with_audience(
         return Ok(read.or(in_inbox));
     }
     let may_be_private = platform.spec().has_private_items
-        || platform.read_store(move |tx, platform| Ok(messages::any(tx, Some(platform)))).await?;
+        || platform.read_store(move |tx, on| Ok(messages::any(tx, Some(on)))).await?;
     if !may_be_private && !is_needed {
         return Ok(in_inbox);
     }
@@ -209,7 +209,7 @@ async fn remark_in_notices(
 ) -> Result<Option<Remark>> {
     let notices = platform.read(|client, call| async move { client.inbox(&call, None).await }).await?.notices;
     profiles::identify_hidden(platform).await?;
-    let found = platform.write_store(move |tx, platform| {
+    let found = platform.write_store(move |tx, on| {
         let Some(notice) = notices.iter().find(|notice| notice.item.locator.id == id) else {
             return Ok(None);
         };
@@ -219,7 +219,7 @@ async fn remark_in_notices(
             let named =
                 theirs.find_map(|other| served.iter().find(|item| item.locator == other.item.locator));
             let name = named.map_or(&remark.author, |item| &item.author);
-            let name = speakers::identify(tx, platform, author_id, name)?;
+            let name = speakers::identify(tx, on, author_id, name)?;
             remark.author = if name.is_unknown() { Name::of_account(author_id.clone()) } else { name };
         }
         Ok(Some(remark))

@@ -13,8 +13,7 @@ use super::view::{JobDetails, JobState, JobSummary, PastRun, Schedule};
 use super::{JobId, JobSpec, Verb, label};
 use crate::app::WithApp;
 use crate::outbound::Target;
-use crate::render::page::TextPage;
-use crate::render::{View, tool, warnings};
+use crate::render::{TextPage, View, tool, warnings};
 
 /// The length to which `cron_list` cuts a URL, so that every job can fit in one result.
 const LISTED_URL_CHARS: usize = 80;

@@ -133,7 +133,7 @@ async fn store(
 async fn take(ctx: &Ctx, platform: &PlatformHandle, entry: &Entry) -> Result<bool> {
     let active = entry.last_active();
     let ours = platform.view().await?.breaker;
-    let taken = platform.read_store(|tx, platform| tx.get(&TAKEN, platform)).await?;
+    let taken = platform.read_store(|tx, on| tx.get(&TAKEN, on)).await?;
     let ours_active =
         ours.last_failure.max(ours.last_success).max(ours.defunct.as_ref().map(|end| end.since));
     if taken.is_some_and(|taken| taken >= active) || (ours_active.is_some() && ours_active >= active) {
@@ -141,7 +141,7 @@ async fn take(ctx: &Ctx, platform: &PlatformHandle, entry: &Entry) -> Result<boo
     }
     let breaker = entry.breaker(ctx.policy.circuit.cooldown, platform.now());
     platform.set_circuit(CircuitChange::Replace(breaker.into())).await?;
-    platform.write_store(move |tx, platform| tx.put(&TAKEN, platform, &active).map(|()| true)).await
+    platform.write_store(move |tx, on| tx.put(&TAKEN, on, &active).map(|()| true)).await
 }
 
 /// One of an entry's texts, which may quote a server.

@@ -34,10 +34,10 @@ impl InboxView<'_> {
             return Ok(());
         }
         let (list, summaries) = (self.list, self.summaries.clone());
-        let unjudged = platform.read_store(move |tx, platform| {
+        let unjudged = platform.read_store(move |tx, on| {
             let is_new = |one: &&Arc<Summary>| one.assessment.is_none() && one.has_author && one.list == list;
-            let new = summaries.read(tx, |all| whole_items(tx, all.on(platform).filter(is_new)))??;
-            new.into_iter().map(|item| Ok((our_words(tx, platform, &item)?, item))).collect()
+            let new = summaries.read(tx, |all| whole_items(tx, all.on(on).filter(is_new)))??;
+            new.into_iter().map(|item| Ok((our_words(tx, on, &item)?, item))).collect()
         });
         let unjudged = with_posts(platform, unjudged.await?).await;
         if unjudged.is_empty() {
@@ -50,9 +50,8 @@ impl InboxView<'_> {
         let mut new: Vec<_> = unjudged.into_iter().map(related).collect();
         new.sort_by_key(|(_, item)| item.at);
         let shape = platform.spec().shape;
-        let judged = platform.write_store(move |tx, platform| {
-            new.chunks(TRACES_KEPT).try_for_each(|new| judge(tx, platform, shape, new))
-        });
+        let judged = platform
+            .write_store(move |tx, on| new.chunks(TRACES_KEPT).try_for_each(|new| judge(tx, on, shape, new)));
         judged.await
     }
 }

@@ -57,21 +57,21 @@ impl InboxView<'_> {
     ) -> Result<()> {
         let stale_before = stale_before(platform);
         let closes_answered = platform.inbox_policy().close_answered_elsewhere;
-        let stored = platform.write_store(move |tx, platform| {
+        let stored = platform.write_store(move |tx, on| {
             for notice in &page.notices {
                 let item = &notice.item;
                 let unreadable = item.visibility == Visibility::Deleted || item.withheld.is_some();
-                if !unreadable && !account.wrote(item) && !journal::is_ours(tx, platform, &item.locator.id)? {
-                    items::add(tx, platform, notice, stale_before)?;
+                if !unreadable && !account.wrote(item) && !journal::is_ours(tx, on, &item.locator.id)? {
+                    items::add(tx, on, notice, stale_before)?;
                 }
             }
             // If another call has stored this page meanwhile, its messages have each closed an item already.
-            if closes_answered && items::cursor(tx, platform)? == cursor {
-                page.own_messages.iter().try_for_each(|message| close_answered(tx, platform, message))?;
+            if closes_answered && items::cursor(tx, on)? == cursor {
+                page.own_messages.iter().try_for_each(|message| close_answered(tx, on, message))?;
             }
             page.cursor
                 .filter(|new| Some(new) != cursor.as_ref())
-                .map_or(Ok(()), |new| items::set_cursor(tx, platform, &new))
+                .map_or(Ok(()), |new| items::set_cursor(tx, on, &new))
         });
         stored.await
     }
@@ -124,7 +124,7 @@ pub(super) async fn owns_inbox(platform: &PlatformHandle) -> Result<bool> {
         return Ok(true);
     }
     let key = platform.account_key().clone();
-    Ok(!platform.read_store(move |tx, platform| own_account::may_be_anothers(tx, platform, &key)).await?)
+    Ok(!platform.read_store(move |tx, on| own_account::may_be_anothers(tx, on, &key)).await?)
 }
 
 /// Those of `platforms` whose stored inbox may be used, in the order of their names.

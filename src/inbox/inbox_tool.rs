@@ -13,8 +13,7 @@ use super::message::InboxMessage;
 use crate::details::text as details_text;
 use crate::memory::recall_tool;
 use crate::people::contacts::Restraint;
-use crate::render::page::TextPage;
-use crate::render::{View, tool};
+use crate::render::{TextPage, View, tool};
 
 const DEFAULT_LIMIT: usize = 10;
 const TEXT_CHARS: usize = 800;

@@ -62,7 +62,7 @@ impl InboxView<'_> {
         accounts::note_names(platform, authors);
         let is_due = due_test(platform);
         let policy = platform.inbox_policy();
-        let stored = platform.write_store(move |tx, platform| {
+        let stored = platform.write_store(move |tx, on| {
             let now = tx.now();
             for open in items {
                 let place = &open.locator;
@@ -70,13 +70,13 @@ impl InboxView<'_> {
                     Some(NoticeState::Waiting(current)) => Some(current),
                     Some(NoticeState::Answered) if !policy.close_answered_elsewhere => None,
                     Some(NoticeState::Answered) => {
-                        items::close_answered_elsewhere(tx, platform, &place.id).map(|()| None)?
+                        items::close_answered_elsewhere(tx, on, &place.id).map(|()| None)?
                     }
-                    Some(NoticeState::Withheld) => items::close(tx, platform, &place.id).map(|_| None)?,
-                    Some(NoticeState::Gone) => found_gone(tx, platform, &open).map(|()| None)?,
+                    Some(NoticeState::Withheld) => items::close(tx, on, &place.id).map(|_| None)?,
+                    Some(NoticeState::Gone) => found_gone(tx, on, &open).map(|()| None)?,
                     _ => None,
                 };
-                items::update(tx, platform, &place.id, |item| {
+                items::update(tx, on, &place.id, |item| {
                     if let Some(current) = &current {
                         item.refresh(current);
                     }

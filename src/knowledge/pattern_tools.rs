@@ -17,8 +17,7 @@ use super::pattern::{
 use super::pattern_text;
 use super::store::Library;
 use super::view::PatternDetails;
-use crate::render::page::TextPage;
-use crate::render::{View, tool, warnings};
+use crate::render::{TextPage, View, tool, warnings};
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![

@@ -12,8 +12,7 @@ use super::names::Namespace;
 use super::store::{ListedKey, ListedNamespace, MAX_KEYS, MAX_NAMESPACES};
 use super::{Entry, Json, KeyName, Kv};
 use crate::kv;
-use crate::render::page::TextPage;
-use crate::render::{View, tool};
+use crate::render::{TextPage, View, tool};
 
 const KEYS_PER_PAGE: usize = 200;
 

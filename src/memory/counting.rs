@@ -82,11 +82,8 @@ async fn count_due(platform: &PlatformHandle) -> Result<()> {
         return Ok(());
     }
     let outcomes = ask(&platform.sparing(), &posts).await;
-    let stored = platform.write_store(move |tx, platform| {
-        posts
-            .iter()
-            .zip(outcomes)
-            .try_for_each(|(post, outcome)| store(tx, platform, shape, &post.id, outcome))
+    let stored = platform.write_store(move |tx, on| {
+        posts.iter().zip(outcomes).try_for_each(|(post, outcome)| store(tx, on, shape, &post.id, outcome))
     });
     stored.await
 }

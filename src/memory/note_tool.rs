@@ -9,8 +9,7 @@ use super::acquaintance;
 use super::follow_ups::{self, MAX_CHARS, OpenFollowUp, Particulars};
 use crate::people::accounts;
 use crate::people::notes::{self, NOTES_KEPT};
-use crate::render::words;
-use crate::render::{View, tool};
+use crate::render::{View, tool, words};
 use crate::shown::naming;
 use crate::support::typed_time::TypedTime;
 

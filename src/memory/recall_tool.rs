@@ -13,9 +13,8 @@ use super::history::{Interest, Read};
 use super::note_tool::follow_up_line;
 use super::recall::{self, EXCERPT_CHARS, Question, RecalledText, Recollection};
 use crate::people::{WithBlocklist, accounts};
-use crate::render::page::TextPage;
 use crate::render::words::{counted, privacy};
-use crate::render::{View, tool};
+use crate::render::{TextPage, View, tool};
 
 const PAGE: usize = 10;
 const TITLE_CHARS: usize = 120;

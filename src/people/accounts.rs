@@ -105,7 +105,7 @@ pub(crate) fn account_on(platform: &PlatformHandle, argument: &str, typed: &str)
 /// platform cannot be asked, it returns the account that once had the name, or else `name` unchanged.
 pub(crate) async fn find_account(platform: &PlatformHandle, name: &Name) -> Result<Option<Name>> {
     let typed = name.clone();
-    let met = platform.read_store(move |tx, platform| directory::look_up(tx, platform, &typed)).await?;
+    let met = platform.read_store(move |tx, on| directory::look_up(tx, on, &typed)).await?;
     let has_been_renamed =
         |met: &Name| met.key() != name.key() && met.account().is_some_and(|id| id.as_str() != name.raw());
     let lately_read = || shown::recent(platform).by(name, 1).pop().map(|remark| remark.author);

@@ -89,10 +89,10 @@ pub(super) fn prune(tx: &mut Tx, blocklist: &Blocklist) -> Result<()> {
 /// looks up.
 pub(crate) async fn identify_hidden(platform: &PlatformHandle) -> Result<()> {
     let hidden = platform.blocklist().hidden_on(platform.id());
-    let unlearned = platform.read_store(move |tx, platform| {
+    let unlearned = platform.read_store(move |tx, on| {
         let mut unlearned = Vec::new();
         for name in hidden.into_iter().filter(|name| name.account().is_none()) {
-            let known = tx.get(&PROFILES, &(platform.clone(), name.key()))?;
+            let known = tx.get(&PROFILES, &(on.clone(), name.key()))?;
             // A name that had no account is looked up again after a week, because someone may have taken it.
             let holds =
                 |known: KnownProfile| known.id.is_some() || (tx.now() - known.at).num_days().abs() < 7;

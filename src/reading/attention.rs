@@ -24,14 +24,14 @@ pub(crate) const JUNK: i32 = 0;
 /// more, and one that was shown or read before, or is ours, from 1 to 99.
 pub(crate) async fn rank(platform: &PlatformHandle, posts: Vec<Item>) -> Result<Vec<(i32, Item)>> {
     let account = platform.known_account().await?;
-    let remembered = platform.read_store(move |tx, platform| {
-        let (shown, mut remembered) = (tx.get_or_default(&SHOWN, platform)?, Vec::new());
+    let remembered = platform.read_store(move |tx, on| {
+        let (shown, mut remembered) = (tx.get_or_default(&SHOWN, on)?, Vec::new());
         for post in &posts {
-            let (author, id) = (PersonId::of(tx, platform, &post.author)?, &post.locator.id);
+            let (author, id) = (PersonId::of(tx, on, &post.author)?, &post.locator.id);
             let stats = stats::author(tx, &author)?.unwrap_or_default();
             let is_known = trust::exchanges(&stats) > 0 || !notes::on(tx, &author)?.is_empty();
             let is_old = shown.contains(&fingerprint(id))
-                || threads::find(tx, platform, id)?.is_some()
+                || threads::find(tx, on, id)?.is_some()
                 || account.wrote(post);
             remembered.push((trust::score(&stats), is_known, is_old));
         }
@@ -57,8 +57,8 @@ pub(crate) async fn rank(platform: &PlatformHandle, posts: Vec<Item>) -> Result<
 /// Records that a ranking has shown `items`.
 pub(crate) async fn note_shown(platform: &PlatformHandle, items: &[Ref]) -> Result<()> {
     let new: Vec<u32> = items.iter().map(|item| fingerprint(&item.locator.id)).collect();
-    let noted = platform.write_store(move |tx, platform| {
-        tx.update(&SHOWN, platform, |shown| {
+    let noted = platform.write_store(move |tx, on| {
+        tx.update(&SHOWN, on, |shown| {
             shown.retain(|old| !new.contains(old));
             shown.extend(new);
             shown.drain(..shown.len().saturating_sub(SHOWN_KEPT));

@@ -99,7 +99,7 @@ pub(crate) async fn run(platform: &PlatformHandle, mut query: FeedQuery, breadth
     posts.retain(|post| distinct.insert(post.locator.id.clone()));
 
     let activity = OurActivity::load(platform, posts.iter().collect()).await?;
-    let ranked = platform.read_store(move |tx, platform| rank(tx, platform, posts));
+    let ranked = platform.read_store(move |tx, on| rank(tx, on, posts));
     let ranked = if has_interests { by_interests(platform, ranked.await?).await? } else { ranked.await? };
 
     let (scanned, signal) = (ranked.len(), ranked.iter().filter(|(rating, _)| rating.is_signal()).count());
@@ -132,10 +132,10 @@ async fn widen(
             && !channel.name.is_unknown()
             && !digest.browsed.iter().any(|name| name.same_as(&channel.name))
     });
-    let by_wait = platform.read_store(move |tx, platform| {
+    let by_wait = platform.read_store(move |tx, on| {
         let mut by_wait = Vec::new();
         for channel in channels {
-            let stats = stats::channel(tx, platform, &channel.name.key())?;
+            let stats = stats::channel(tx, on, &channel.name.key())?;
             by_wait.push((stats.browsed_at, channel.name));
         }
         by_wait.sort_by_key(|(browsed_at, _)| *browsed_at);

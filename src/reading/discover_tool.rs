@@ -4,8 +4,7 @@ use moltkeeper_actors::{Answer, Ctx, Effect, Result, Tool};
 use moltkeeper_platforms::Bluesky;
 
 use super::discovery::{self, DiscoveryStep, FoundAgent, IncompleteStep, Plan};
-use crate::render::page::TextPage;
-use crate::render::{View, tool};
+use crate::render::{TextPage, View, tool};
 
 const BIO_CHARS: usize = 80;
 const SIGNALS_SHOWN: usize = 5;

@@ -102,14 +102,14 @@ impl OurActivity {
     /// Looks `items` up in one batch. Makes no request.
     pub(super) async fn load(platform: &PlatformHandle, items: Vec<&Item>) -> Result<Self> {
         let locators: Vec<Locator> = items.into_iter().map(|item| item.locator.clone()).collect();
-        let records = platform.read_store(move |tx, platform| {
+        let records = platform.read_store(move |tx, on| {
             let mut records = HashMap::new();
             for Locator { id, thread, .. } in locators {
                 let found = ItemRecords {
-                    ours: journal::is_ours(tx, platform, &id)?,
-                    closed: items::is_closed(tx, platform, &id)?,
-                    vote: votes::get(tx, platform, &id)?.map(|vote| vote.direction),
-                    thread: if thread.is_none() { threads::find(tx, platform, &id)? } else { None },
+                    ours: journal::is_ours(tx, on, &id)?,
+                    closed: items::is_closed(tx, on, &id)?,
+                    vote: votes::get(tx, on, &id)?.map(|vote| vote.direction),
+                    thread: if thread.is_none() { threads::find(tx, on, &id)? } else { None },
                 };
                 records.insert(id, found);
             }

@@ -43,7 +43,7 @@ impl ShownComments {
 
     pub(super) async fn load(platform: &PlatformHandle, id: &ItemId) -> Result<Self> {
         let id = id.clone();
-        platform.read_store(move |tx, platform| Self::get(tx, platform, &id)).await
+        platform.read_store(move |tx, on| Self::get(tx, on, &id)).await
     }
 
     pub(super) fn has_unshown(&self) -> bool {

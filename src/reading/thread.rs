@@ -168,8 +168,7 @@ pub(crate) async fn read(
 /// Stops checking the thread `id` for new comments, and returns its ref.
 pub(crate) async fn untrack(platform: &PlatformHandle, id: ItemId) -> Result<Ref> {
     let target = Ref::new(platform.id(), &Locator::top(id.clone()));
-    let unwatched =
-        platform.write_store(move |tx, platform| new_comments::unwatch(tx, platform, &id, Watch::Untracked));
+    let unwatched = platform.write_store(move |tx, on| new_comments::unwatch(tx, on, &id, Watch::Untracked));
     match unwatched.await? {
         true => Ok(target),
         false => Err(Failure::not_found(format!("{target} is not a tracked thread"))),

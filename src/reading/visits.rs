@@ -21,15 +21,14 @@ pub(super) async fn feed(platform: &PlatformHandle, query: FeedQuery) -> Result<
             let spelled = listing.items.first().and_then(|post| post.channel.clone());
             let name = spelled.filter(|name| asked.key().ends_with(&name.key())).unwrap_or(asked);
             let (visited, now) = (name.clone(), platform.state().now());
-            let noted = platform.write_store(move |tx, platform| {
-                stats::update_channel(tx, platform, Some(&visited), |channel| channel.browsed_at = Some(now))
+            let noted = platform.write_store(move |tx, on| {
+                stats::update_channel(tx, on, Some(&visited), |channel| channel.browsed_at = Some(now))
             });
             noted.await.map(|()| (listing, Some(name)))
         }
         // Mark a channel that cannot be read, or the briefing would list it as due a visit for ever.
         Err(failure) if failure.is(ErrorKind::NotFound) || failure.is(ErrorKind::Unsupported) => {
-            let noted =
-                platform.write_store(move |tx, platform| stats::mark_unreadable(tx, platform, &asked));
+            let noted = platform.write_store(move |tx, on| stats::mark_unreadable(tx, on, &asked));
             noted.await.and(Err(failure))
         }
         Err(failure) => Err(failure),

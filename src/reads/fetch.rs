@@ -76,7 +76,7 @@ pub(crate) async fn inbox(platform: &PlatformHandle, cursor: Option<String>) -> 
     let page = platform.read(|client, call| async move { client.inbox(&call, cursor.as_deref()).await });
     let mut page = page.await.inspect_err(|failure| platform.note_general_failure(failure))?;
     if let Some(warning) = page.warning.take() {
-        platform.write_store(move |tx, platform| concerns::warned(tx, platform, warning)).await?;
+        platform.write_store(move |tx, on| concerns::warned(tx, on, warning)).await?;
     }
     note_read(platform, page.notices.iter().map(|notice| &notice.item));
     page.notices.retain(|notice| !is_blocked(platform, &notice.item.author));

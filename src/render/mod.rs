@@ -4,12 +4,13 @@
 //! and ends with [`View::answer`].
 
 pub(crate) mod failure;
-pub(crate) mod page;
+mod page;
 pub(crate) mod table;
 mod tool;
 mod view;
 pub(crate) mod warnings;
 pub(crate) mod words;
 
+pub(crate) use self::page::TextPage;
 pub(crate) use self::tool::tool;
 pub(crate) use self::view::View;

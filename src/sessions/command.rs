@@ -213,10 +213,8 @@ pub(crate) fn describe_needs(needs: &Needs, zone: &Zone) -> String {
     text
 }
 
-fn next(
-    Forecast { turn, running, needs, asked_platforms, paused, held, built_in }: &Forecast,
-    zone: &Zone,
-) -> String {
+fn next(forecast: &Forecast, zone: &Zone) -> String {
+    let Forecast { turn, running, needs, asked_platforms, paused, held, built_in } = forecast;
     let condition = running.map(|number| format!(", if session {number} succeeds")).unwrap_or_default();
     let mut text = format!("Next: {} ({}){condition}.", turn.kind, describe(turn));
     text.extend(paused.as_ref().map(|pause| format!("\nIt would be passed over: writing is {pause}.")));

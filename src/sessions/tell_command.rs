@@ -165,10 +165,8 @@ fn task_lines(Task { number, text, status, created_at, due_at, outcome, .. }: &T
 }
 
 /// The sentence on what the session that finished a task really did. The agent's own words are not in it.
-pub(crate) fn what_was_done(
-    Outcome { session, at, published, waiting, .. }: &Outcome,
-    zone: &Zone,
-) -> String {
+pub(crate) fn what_was_done(outcome: &Outcome, zone: &Zone) -> String {
+    let Outcome { session, at, published, waiting, .. } = outcome;
     let waiting = if *waiting > 0 { format!(" and left {waiting} in the outbox") } else { String::new() };
     let (at, published) = (zone.minute(*at), counted(*published, "write"));
     format!("Session {session} marked it done at {at}, having published {published}{waiting}.")

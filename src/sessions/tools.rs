@@ -13,9 +13,8 @@ use crate::guidance;
 use crate::inbox::dismiss;
 use crate::inbox::list::InboxView;
 use crate::memory::follow_ups::{self, OpenFollowUp};
-use crate::render::page::TextPage;
 use crate::render::words::listed;
-use crate::render::{View, tool};
+use crate::render::{TextPage, View, tool};
 use crate::writing::entry::OutboxEntry;
 use crate::writing::entry_text;
 

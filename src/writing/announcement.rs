@@ -83,10 +83,8 @@ pub(super) async fn run(ctx: &Ctx, view: &View, copies: Vec<PostCopy>, at: Optio
 }
 
 /// Makes every check on one copy, and returns it with its warnings.
-async fn check(
-    PostCopy { platform, write, mut warnings }: PostCopy,
-    at: Option<Time>,
-) -> Result<(Accepted, Vec<String>)> {
+async fn check(copy: PostCopy, at: Option<Time>) -> Result<(Accepted, Vec<String>)> {
+    let PostCopy { platform, write, mut warnings } = copy;
     let write = Write { at, ..write? };
     match submit::vet(&platform.within(CHECK_TIME), &write).await? {
         Vetted::Retry(entry) => Ok((Accepted::Retry(entry), warnings)),

@@ -15,8 +15,7 @@ use serde::Serialize;
 use super::entry::OutboxEntry;
 use super::entry_text;
 use super::outcome::{self, WriteResult, open_challenge_lines};
-use crate::render::View;
-use crate::render::page::TextPage;
+use crate::render::{TextPage, View};
 use crate::shown::challenges;
 
 #[derive(Serialize)]

@@ -24,7 +24,7 @@ impl Advice {
     /// The advice for an agent that wants `item` to read `text`.
     pub(super) async fn on(platform: &PlatformHandle, item: &Locator, text: String) -> Result<Self> {
         let id = item.id.clone();
-        let why = match platform.read_store(move |tx, platform| journal::maker_of(tx, platform, &id)).await? {
+        let why = match platform.read_store(move |tx, on| journal::maker_of(tx, on, &id)).await? {
             _ if platform.spec().punishes_repeats => {
                 "Do not delete it, as posting it anew can get you suspended"
             }

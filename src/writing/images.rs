@@ -76,11 +76,8 @@ pub(crate) fn described(picture: Picture, alt: String) -> (Image, Vec<u8>) {
     (image, picture.bytes)
 }
 
-fn fitted(
-    folder: &Path,
-    ImageArgument { path, alt }: ImageArgument,
-    limits: ImageLimits,
-) -> Result<(Image, Vec<u8>)> {
+fn fitted(folder: &Path, argument: ImageArgument, limits: ImageLimits) -> Result<(Image, Vec<u8>)> {
+    let ImageArgument { path, alt } = argument;
     let refuse = |problem: String| {
         Failure::bad_argument(
             "images",

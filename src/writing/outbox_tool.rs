@@ -13,8 +13,7 @@ use super::entry_text::{self, EXCERPT_CHARS};
 use super::outcome::{open_challenge_lines, warning_line};
 use super::rewording::{self, Wording};
 use super::{outbox, write};
-use crate::render::page::TextPage;
-use crate::render::{View, tool};
+use crate::render::{TextPage, View, tool};
 
 const WHOLE_TEXT_CHARS: usize = 15_000;
 /// How many entries that ended unpublished one result tells of.

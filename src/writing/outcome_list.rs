@@ -8,9 +8,8 @@ use serde::Serialize;
 use super::entry::OutboxEntry;
 use super::outbox;
 use super::outcome::{WriteResult, open_challenge_lines, warning_line};
-use crate::render::View;
 use crate::render::failure::as_error;
-use crate::render::page::TextPage;
+use crate::render::{TextPage, View};
 
 /// The fields that tell the writes of one call apart.
 #[derive(Serialize)]

@@ -238,8 +238,7 @@ fn old_repeat_warning(tx: &Tx, platform: &PlatformId, action: &Action) -> Result
 /// What to tell the agent if the item that it has deleted is one part of a chain.
 async fn other_parts_warning(platform: &PlatformHandle, deleted: &Locator) -> Option<String> {
     let item = deleted.clone();
-    let parts =
-        platform.read_store(move |tx, platform| journal::whole_chain(tx, platform, &item)).await.ok()?;
+    let parts = platform.read_store(move |tx, on| journal::whole_chain(tx, on, &item)).await.ok()?;
     let others = parts.iter().filter(|part| !part.deleted && part.locator != *deleted);
     let others: Vec<_> = others.map(|part| Ref::new(platform.id(), &part.locator).to_string()).collect();
     (!others.is_empty())

@@ -43,9 +43,8 @@ pub(super) async fn take_down(
     platform.require_credentials()?;
     platform.vet(&action).await?;
     let place = item.locator.clone();
-    let known = platform.read_store(move |tx, platform| {
-        Ok((is_ours(tx, platform, &place.id)?, last_repost(tx, platform, &place)?))
-    });
+    let known =
+        platform.read_store(move |tx, on| Ok((is_ours(tx, on, &place.id)?, last_repost(tx, on, &place)?)));
     let (is_ours, repost) = known.await?;
     if !is_ours && repost.is_some() {
         return delivery::take_down_repost(&platform, item.locator.clone(), reason).await;

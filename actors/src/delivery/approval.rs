@@ -157,12 +157,10 @@ pub async fn take_down(
     words: Option<String>,
     words_of: WordsOf,
 ) -> Result<Vec<WriteReport>> {
-    let (platform, veto) =
-        (platform.for_takedown(), Veto::new(VetoKind::TakenDown, reason, words.as_deref()));
-    let on = platform.clone();
-    let ordered = platform
-        .state()
-        .write(move |tx| withdrawal::take_down(tx, (on.id(), on.account_key()), &item, veto, words_of));
+    let veto = Veto::new(VetoKind::TakenDown, reason, words.as_deref());
+    let (platform, key) = (platform.for_takedown(), platform.account_key().clone());
+    let ordered =
+        platform.write_store(move |tx, on| withdrawal::take_down(tx, (on, &key), &item, veto, words_of));
     carry_out(&platform, ordered.await?).await
 }
 
@@ -172,10 +170,9 @@ pub async fn take_down_repost(
     item: Locator,
     reason: Option<String>,
 ) -> Result<Vec<WriteReport>> {
-    let (platform, on) = (platform.for_takedown(), platform.clone());
-    let ordered = platform
-        .state()
-        .write(move |tx| withdrawal::take_down_repost(tx, (on.id(), on.account_key()), item, reason));
+    let (platform, key) = (platform.for_takedown(), platform.account_key().clone());
+    let ordered =
+        platform.write_store(move |tx, on| withdrawal::take_down_repost(tx, (on, &key), item, reason));
     carry_out(&platform, vec![ordered.await?]).await
 }
 

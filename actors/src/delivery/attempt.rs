@@ -413,7 +413,7 @@ impl Attempt {
 
     async fn deletes_our_item(&self) -> Result<bool> {
         let Action::Delete { target, .. } = self.progress.entry.action.clone() else { return Ok(false) };
-        self.platform.read_store(move |tx, platform| crate::journal::is_ours(tx, platform, &target.id)).await
+        self.platform.read_store(move |tx, on| crate::journal::is_ours(tx, on, &target.id)).await
     }
 
     async fn give_up(&mut self, failure: Failure) -> Result<()> {

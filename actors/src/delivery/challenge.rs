@@ -55,8 +55,8 @@ async fn challenged(platform: &PlatformHandle, code: &str) -> Result<(Entry, Nam
 /// whether writes were stopped.
 pub async fn allow_one_write(platform: &PlatformHandle) -> Result<bool> {
     let max_failed = platform.policy().writes.max_failed_challenges;
-    let allowed = platform.write_store(move |tx, platform| {
-        tx.update(&ACCOUNT_STATUS, platform, |status| {
+    let allowed = platform.write_store(move |tx, on| {
+        tx.update(&ACCOUNT_STATUS, on, |status| {
             status.one_write_allowed = status.failed_challenges >= max_failed;
             status.one_write_allowed
         })

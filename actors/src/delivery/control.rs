@@ -49,13 +49,13 @@ pub async fn check_suspension(platform: &PlatformHandle) -> Result<SuspensionChe
         Err(failure) if failure.is(ErrorKind::BadKey) => Ok(SuspensionCheck::LoginRefused),
         Ok(_) if platform.spec().account_check_finds_suspension => Ok(SuspensionCheck::Lifted),
         Err(failure) if failure.is(ErrorKind::Suspended) => {
-            let noted = platform.write_store(move |tx, platform| {
-                let until = tx.update(&ACCOUNT_STATUS, platform, |status| {
+            let noted = platform.write_store(move |tx, on| {
+                let until = tx.update(&ACCOUNT_STATUS, on, |status| {
                     let suspension = status.suspension.get_or_insert(known);
                     suspension.until = failure.retry_at.unwrap_or(suspension.until);
                     suspension.until
                 })?;
-                journal::make_due(tx, Some(platform)).map(|()| until)
+                journal::make_due(tx, Some(on)).map(|()| until)
             });
             Ok(SuspensionCheck::Stands { until: noted.await? })
         }
@@ -67,16 +67,16 @@ pub async fn check_suspension(platform: &PlatformHandle) -> Result<SuspensionChe
 /// Ends a suspension without asking the platform, because the operator says it is over. Also marks any
 /// moderator's warning as seen.
 pub async fn clear_suspension(platform: &PlatformHandle) -> Result<SuspensionCheck> {
-    let cleared = platform.write_store(move |tx, platform| {
+    let cleared = platform.write_store(move |tx, on| {
         let now = tx.now();
-        let cleared = tx.update(&ACCOUNT_STATUS, platform, |status| {
+        let cleared = tx.update(&ACCOUNT_STATUS, on, |status| {
             let standing = status.suspension.as_mut().filter(|suspension| suspension.until > now);
             standing.map(|suspension| (suspension.until, suspension.assumed) = (now, true)).is_some()
         })?;
         if cleared {
-            journal::make_due(tx, Some(platform))?;
+            journal::make_due(tx, Some(on))?;
         }
-        Ok((cleared, concerns::acknowledge_warning(tx, platform)?))
+        Ok((cleared, concerns::acknowledge_warning(tx, on)?))
     });
     match cleared.await? {
         (true, _) => platform.forget_login().await.map(|()| SuspensionCheck::Cleared),

@@ -128,10 +128,8 @@ pub async fn edit(platforms: &Platforms, edits: Vec<Edit>) -> Result<Vec<Entry>>
     edited.await
 }
 
-fn edit_one(
-    tx: &mut Tx,
-    Edit { id, platform, write: Checked { candidate, .. }, reached }: Edit,
-) -> Result<()> {
+fn edit_one(tx: &mut Tx, edit: Edit) -> Result<()> {
+    let Edit { id, platform, write: Checked { candidate, .. }, reached } = edit;
     veto::check(tx, &candidate.action)?;
     candidate.check_repeats(tx, Some(id))?;
     let is_only_moved = candidate.at.is_some() && ledger::get(tx, id)?.action == candidate.action;

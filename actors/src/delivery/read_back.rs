@@ -39,22 +39,19 @@ pub async fn recheck(platform: &PlatformHandle) -> Result<()> {
     if !is_wanted(platform) || platform.spec().missing_setting.is_some() {
         return Ok(());
     }
-    for id in platform.read_store(|tx, platform| visibility::due(tx, platform, CHECKS_PER_PASS)).await? {
+    for id in platform.read_store(|tx, on| visibility::due(tx, on, CHECKS_PER_PASS)).await? {
         if platform.time_left() < LONGEST_READ || platform.view().await?.circuit != Circuit::Closed {
             break;
         }
         let account = platform.account_key().clone();
-        let watched =
-            platform.write_store(move |tx, platform| match visibility::watched(tx, platform, id)? {
-                // The entry was written by another account. The current account's list of its own comments would
-                // not show it, so skip this check.
-                Some(entry)
-                    if !same_account(tx, platform, entry.account.as_ref().unwrap_or(&account), &account)? =>
-                {
-                    visibility::reschedule(tx, &entry, true).map(|()| None)
-                }
-                entry => Ok(entry),
-            });
+        let watched = platform.write_store(move |tx, on| match visibility::watched(tx, on, id)? {
+            // The entry was written by another account. The current account's list of its own comments would
+            // not show it, so skip this check.
+            Some(entry) if !same_account(tx, on, entry.account.as_ref().unwrap_or(&account), &account)? => {
+                visibility::reschedule(tx, &entry, true).map(|()| None)
+            }
+            entry => Ok(entry),
+        });
         let Some(entry) = watched.await? else { continue };
         let looked = look(platform, &entry).await;
         let failed = looked.is_err();

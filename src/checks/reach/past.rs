@@ -31,25 +31,25 @@ impl Reach {
             person.seen = !theirs.is_empty();
             read.extend(theirs.into_iter().filter(|remark| remark.at.is_some()));
         }
-        let recalled = platform.write_store(move |tx, platform| {
+        let recalled = platform.write_store(move |tx, on| {
             let mut target_is_to_us = match &locator {
-                Some(locator) => items::addressed_us(tx, platform, &locator.id)?,
+                Some(locator) => items::addressed_us(tx, on, &locator.id)?,
                 None => false,
             };
             for remark in target.iter().chain(&read) {
-                if let Some(directness) = directness(tx, platform, &account, remark)? {
-                    speakers::hear(tx, platform, remark, directness)?;
+                if let Some(directness) = directness(tx, on, &account, remark)? {
+                    speakers::hear(tx, on, remark, directness)?;
                     target_is_to_us |= locator.as_ref().is_some_and(|locator| locator.id == remark.id);
                 }
             }
             for person in &mut self.people {
                 if person.name.account().is_none() && !person.unresolved {
-                    let holder = directory::look_up(tx, platform, &person.name)?
-                        .filter(|met| met.same_as(&person.name));
+                    let holder =
+                        directory::look_up(tx, on, &person.name)?.filter(|met| met.same_as(&person.name));
                     person.name =
                         person.name.clone().with_account(holder.and_then(|met| met.account().cloned()));
                 }
-                let known_as = PersonId::of(tx, platform, &person.name)?;
+                let known_as = PersonId::of(tx, on, &person.name)?;
                 let has_replied = stats::author(tx, &known_as)?.is_some_and(|stats| stats.earned.replies > 0);
                 person.acquainted = has_replied || speakers::has_addressed_us(tx, &known_as)?;
                 // In a chat room one answers people by naming them, so anyone who spoke to us in the last day

@@ -51,7 +51,7 @@ pub(crate) struct UnrecordedChecks {
 impl UnrecordedChecks {
     /// Stores the findings. The comments in `shown` stop being new, and the others are offered again.
     pub(crate) async fn record(self, platform: &PlatformHandle, shown: HashSet<ItemId>) -> Result<()> {
-        platform.write_store(move |tx, platform| store(tx, platform, self.session, self.round, &shown)).await
+        platform.write_store(move |tx, on| store(tx, on, self.session, self.round, &shown)).await
     }
 }
 
@@ -64,8 +64,7 @@ pub(crate) async fn run(
         return Err(Failure::bad_argument("platform", "must be a forum; only there are threads tracked"));
     }
     let session = platform.call().session();
-    let (mut changes, due) =
-        platform.read_store(move |tx, platform| choose(tx, platform, session, engaged_only)).await?;
+    let (mut changes, due) = platform.read_store(move |tx, on| choose(tx, on, session, engaged_only)).await?;
     let sparing = platform.sparing();
     if !due.is_empty() {
         sparing.account().await?;

@@ -1,9 +1,8 @@
 //! How trust scores and karma read in a result.
 
 use crate::reading::authors::{AuthorKarma, AuthorTrust, KarmaRanking, TrustReport};
-use crate::render::View;
-use crate::render::page::TextPage;
 use crate::render::words::counted;
+use crate::render::{TextPage, View};
 use crate::tracking::trust::Trust;
 
 const NOBODY_YET: &str = "No authors are known yet. Reading a post records its author.";

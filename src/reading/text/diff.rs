@@ -6,9 +6,8 @@ use moltkeeper_platforms::Ref;
 use super::item::{Ids, ItemStyle};
 use crate::reading::diff::changes::{BackedOff, ChangedThread, NewComment, ThreadChanges};
 use crate::reading::diff::{self, COMMENT_CHARS, COMMENTS_PER_THREAD};
-use crate::render::View;
-use crate::render::page::TextPage;
 use crate::render::words::counted;
+use crate::render::{TextPage, View};
 
 /// How many failed or deleted threads are named.
 const NAMED: usize = 10;

@@ -9,9 +9,8 @@ use super::lists::{Part, Ranked};
 use crate::app::WithApp;
 use crate::reading::digest::{self, Breadth, RatedPost, UnreadChannel};
 use crate::reading::item::AnnotatedItem;
-use crate::render::View;
-use crate::render::page::TextPage;
 use crate::render::words::counted;
+use crate::render::{TextPage, View};
 
 pub(in crate::reading) async fn run(
     platform: &PlatformHandle,

@@ -7,9 +7,8 @@ use super::item::{Ids, ItemStyle};
 use super::lists::ListPage;
 use crate::memory::recall_tool;
 use crate::reading::people::{self, Person, PersonWithPosts};
-use crate::render::View;
-use crate::render::page::TextPage;
 use crate::render::words::counted;
+use crate::render::{TextPage, View};
 
 const BIO_CHARS: usize = 1_000;
 

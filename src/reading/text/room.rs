@@ -10,9 +10,8 @@ use crate::app::WithApp;
 use crate::reading::digest::Breadth;
 use crate::reading::item::AnnotatedItem;
 use crate::reading::room::{self, Messages, ScoredMessage};
-use crate::render::View;
-use crate::render::page::TextPage;
 use crate::render::words::counted;
+use crate::render::{TextPage, View};
 use crate::shown::naming;
 
 const MESSAGE_CHARS: usize = 500;

@@ -6,7 +6,7 @@ use moltkeeper_platforms::{Time, span};
 use crate::reading::state::{
     ApiHistory, FullState, Overview, SessionRecap, Shortlist, ThreadCounts, ThreadWrittenIn,
 };
-use crate::render::page::TextPage;
+use crate::render::TextPage;
 use crate::render::words::counted;
 use crate::tracking::analytics_text;
 

@@ -8,9 +8,8 @@ use serde::Serialize;
 
 use super::item::{Ids, ItemStyle};
 use crate::reading::thread::{self, Conversation, NestedReply, ThreadSummary};
-use crate::render::View;
-use crate::render::page::TextPage;
 use crate::render::words::counted;
+use crate::render::{TextPage, View};
 
 /// The item that was asked for is shown whole, in parts of this size.
 const PART_CHARS: usize = 6_000;

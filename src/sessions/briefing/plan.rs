@@ -51,8 +51,8 @@ impl PlatformPlan {
     pub(super) async fn of(platform: &PlatformHandle, waiting: usize, down_now: bool) -> Result<Self> {
         let forum = platform.spec().shape == Shape::Forum;
         let blocklist = platform.blocklist().clone();
-        let stored = platform.read_store(move |tx, platform| {
-            let mut channels = stats::channels(tx, platform).collect::<Result<Vec<_>>>()?;
+        let stored = platform.read_store(move |tx, on| {
+            let mut channels = stats::channels(tx, on).collect::<Result<Vec<_>>>()?;
             channels.retain(|channel| {
                 forum
                     && !channel.unreadable
@@ -60,7 +60,7 @@ impl PlatformPlan {
             });
             channels.sort_by_key(|channel| (channel.browsed_at, Reverse(channel.seen)));
             let names = channels.into_iter().take(CHANNELS_SHOWN).map(|channel| channel.name);
-            Ok((stats::visible_totals(tx, &blocklist, platform)?, names.collect()))
+            Ok((stats::visible_totals(tx, &blocklist, on)?, names.collect()))
         });
         let ((totals, due_channels), view) = (stored.await?, platform.view().await?);
         let is_room = platform.spec().shape == Shape::Stream;

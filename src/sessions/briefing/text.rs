@@ -12,9 +12,8 @@ use crate::health::availability::Availability;
 use crate::inbox::inbox_tool;
 use crate::inbox::list::InboxCheck;
 use crate::memory::note_tool::follow_up_line;
-use crate::render::View;
-use crate::render::page::TextPage;
 use crate::render::words::{counted, listed, privacy};
+use crate::render::{TextPage, View};
 use crate::status::verdict;
 use crate::writing::{entry_text, hold_text};
 

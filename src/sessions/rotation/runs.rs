@@ -177,10 +177,8 @@ pub(crate) struct Closed {
 }
 
 /// Records an outcome. Doing so twice changes nothing.
-pub(crate) async fn close(
-    state: &State,
-    RunOutcome { number, ending, exit_code }: RunOutcome,
-) -> Result<Closed> {
+pub(crate) async fn close(state: &State, outcome: RunOutcome) -> Result<Closed> {
+    let RunOutcome { number, ending, exit_code } = outcome;
     let closed = state.write(move |tx| {
         tx.set_durability(Durability::Synced);
         sessions::update(tx, Some(number), |session| {

@@ -176,7 +176,7 @@ impl PlatformHandle {
         &self.platforms.shared.state
     }
 
-    /// As [`State::read`], for `work` that needs the platform's id.
+    /// As [`State::read`]. `work` is also given the id of the platform that it is done on.
     pub fn read_store<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Tx, &PlatformId) -> Result<T> + Send + 'static,
@@ -185,7 +185,7 @@ impl PlatformHandle {
         self.state().read(move |tx| work(tx, &id))
     }
 
-    /// As [`State::write`], for `work` that needs the platform's id.
+    /// As [`State::write`]. `work` is also given the id of the platform that it is done on.
     pub fn write_store<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Tx, &PlatformId) -> Result<T> + Send + 'static,

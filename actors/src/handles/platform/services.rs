@@ -134,13 +134,13 @@ impl CallServices for JobServices {
     }
 
     async fn load_memory(&self) -> Result<Option<String>> {
-        self.platform.read_store(|tx, platform| tx.get(&MEMORIES, platform)).await.map_err(unsent)
+        self.platform.read_store(|tx, on| tx.get(&MEMORIES, on)).await.map_err(unsent)
     }
 
     async fn save_memory(&self, memory: String) -> Result<()> {
-        let saved = self.platform.write_store(move |tx, platform| {
+        let saved = self.platform.write_store(move |tx, on| {
             tx.set_durability(Durability::Synced);
-            tx.put(&MEMORIES, platform, &memory)
+            tx.put(&MEMORIES, on, &memory)
         });
         saved.await.map_err(unsent)
     }

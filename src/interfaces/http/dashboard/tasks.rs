@@ -34,10 +34,8 @@ impl TaskRow {
         Ok(all.into_iter().rev().map(|task| Self::of(request, task)).collect())
     }
 
-    fn of(
-        request: &PageRequest,
-        Task { number, text, status, created_at, due_at, outcome, .. }: Task,
-    ) -> Self {
+    fn of(request: &PageRequest, task: Task) -> Self {
+        let Task { number, text, status, created_at, due_at, outcome, .. } = task;
         let zone = request.zone();
         Self {
             number,
