@@ -33,11 +33,11 @@ impl InboxView<'_> {
         if !platform.inbox_policy().fold_canned {
             return Ok(());
         }
-        let (id, list, summaries) = (platform.id().clone(), self.list, self.summaries.clone());
-        let unjudged = self.state.read(move |tx| {
+        let (list, summaries) = (self.list, self.summaries.clone());
+        let unjudged = platform.read_store(move |tx, on| {
             let is_new = |one: &&Arc<Summary>| one.assessment.is_none() && one.has_author && one.list == list;
-            let new = summaries.read(tx, |all| whole_items(tx, all.on(&id).filter(is_new)))??;
-            new.into_iter().map(|item| Ok((our_words(tx, &id, &item)?, item))).collect()
+            let new = summaries.read(tx, |all| whole_items(tx, all.on(on).filter(is_new)))??;
+            new.into_iter().map(|item| Ok((our_words(tx, on, &item)?, item))).collect()
         });
         let unjudged = with_posts(platform, unjudged.await?).await;
         if unjudged.is_empty() {
@@ -49,10 +49,10 @@ impl InboxView<'_> {
         };
         let mut new: Vec<_> = unjudged.into_iter().map(related).collect();
         new.sort_by_key(|(_, item)| item.at);
-        let (id, shape) = (platform.id().clone(), platform.spec().shape);
-        self.state
-            .write(move |tx| new.chunks(TRACES_KEPT).try_for_each(|new| judge(tx, &id, shape, new)))
-            .await
+        let shape = platform.spec().shape;
+        let judged = platform
+            .write_store(move |tx, on| new.chunks(TRACES_KEPT).try_for_each(|new| judge(tx, on, shape, new)));
+        judged.await
     }
 }
 
@@ -83,12 +83,9 @@ async fn with_posts(
     let reads = wanted.into_iter().take(POSTS_PER_CALL).map(|id| async move {
         // The post only orders the comments under it, so a failure needs no report.
         let post = fetch::item(sparing, Locator::top(id.clone())).await.ok();
-        (
-            id,
-            post.map(|post| {
-                format!("{}\n{}", post.title.as_ref().map_or("", Untrusted::raw), post.text.raw())
-            }),
-        )
+        let words = post
+            .map(|post| format!("{}\n{}", post.title.as_ref().map_or("", Untrusted::raw), post.text.raw()));
+        (id, words)
     });
     let posts: HashMap<ItemId, Option<String>> = join_all(reads).await.into_iter().collect();
     for pair in &mut items {

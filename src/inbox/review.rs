@@ -55,16 +55,14 @@ impl InboxView<'_> {
         let asked = &places;
         let standings = platform.read(|client, call| async move { client.review(&call, asked).await });
         let mut standings: HashMap<_, _> = standings.await?.into_iter().collect();
-        accounts::note_names(
-            platform,
-            standings.values().filter_map(|standing| match standing {
-                NoticeState::Waiting(item) => Some(&item.author),
-                _ => None,
-            }),
-        );
+        let authors = standings.values().filter_map(|standing| match standing {
+            NoticeState::Waiting(item) => Some(&item.author),
+            _ => None,
+        });
+        accounts::note_names(platform, authors);
         let is_due = due_test(platform);
-        let (id, policy) = (platform.id().clone(), platform.inbox_policy());
-        let stored = self.state.write(move |tx| {
+        let policy = platform.inbox_policy();
+        let stored = platform.write_store(move |tx, on| {
             let now = tx.now();
             for open in items {
                 let place = &open.locator;
@@ -72,13 +70,13 @@ impl InboxView<'_> {
                     Some(NoticeState::Waiting(current)) => Some(current),
                     Some(NoticeState::Answered) if !policy.close_answered_elsewhere => None,
                     Some(NoticeState::Answered) => {
-                        items::close_answered_elsewhere(tx, &id, &place.id).map(|()| None)?
+                        items::close_answered_elsewhere(tx, on, &place.id).map(|()| None)?
                     }
-                    Some(NoticeState::Withheld) => items::close(tx, &id, &place.id).map(|_| None)?,
-                    Some(NoticeState::Gone) => found_gone(tx, &id, &open).map(|()| None)?,
+                    Some(NoticeState::Withheld) => items::close(tx, on, &place.id).map(|_| None)?,
+                    Some(NoticeState::Gone) => found_gone(tx, on, &open).map(|()| None)?,
                     _ => None,
                 };
-                items::update(tx, &id, &place.id, |item| {
+                items::update(tx, on, &place.id, |item| {
                     if let Some(current) = &current {
                         item.refresh(current);
                     }

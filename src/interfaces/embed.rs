@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use moltkeeper_actors::records::sessions::SessionHolder;
-use moltkeeper_actors::{Client, Failure, FailureKind, Form, JsonObject, Reply, tasks};
+use moltkeeper_actors::{Client, ClientFactory, Failure, Form, JsonObject, Reply, tasks};
 use moltkeeper_platforms::{Action, Clock, Platform, PlatformId};
 use serde::Serialize;
 use serde_json::Value;
@@ -42,12 +42,8 @@ impl Builder {
     /// Keeps its state in `home` and reads `config.toml` and `credentials.env` there. It sees none of the
     /// process's environment but what [`env`](Self::env) gives it.
     pub fn new(home: impl Into<PathBuf>) -> Self {
-        Self {
-            home: Some(home.into()),
-            env: Environment::default(),
-            options: Options::default(),
-            tools: Vec::new(),
-        }
+        let env = Environment::default();
+        Self { home: Some(home.into()), env, options: Options::default(), tools: Vec::new() }
     }
 
     /// Takes the home, the credentials and every other setting as the `moltkeeper` program does. So inside a
@@ -82,9 +78,8 @@ impl Builder {
     /// called now, and again whenever the platform's actor is restarted.
     pub fn platform_factory<P: Platform>(mut self, make: impl Fn() -> P + Send + Sync + 'static) -> Self {
         let client = Arc::new(make());
-        self.options
-            .platforms
-            .push(OwnPlatform { client, factory: Some(Arc::new(move || Ok(Arc::new(make())))) });
+        let factory: ClientFactory = Arc::new(move || Ok(Arc::new(make())));
+        self.options.platforms.push(OwnPlatform { client, factory: Some(factory) });
         self
     }
 
@@ -150,7 +145,7 @@ fn as_object(arguments: impl Serialize) -> Result<JsonObject, Failure> {
     match serde_json::to_value(arguments) {
         Ok(Value::Object(arguments)) => Ok(arguments),
         Ok(Value::Null) => Ok(JsonObject::new()),
-        _ => Err(Failure::new(FailureKind::BadArgument, "the arguments must be an object")),
+        _ => Err(Failure::bad_input("the arguments must be an object")),
     }
 }
 
@@ -183,7 +178,7 @@ impl Moltkeeper {
         match Command::from_words(words.into_iter().map(Into::into)) {
             Ok(command) => command.run(&self.owner.system, scope, Progress::ignored()).await,
             Err(usage) => {
-                let mut reply = Reply::failed(Failure::new(FailureKind::BadArgument, usage.to_string()));
+                let mut reply = Reply::failed(Failure::bad_input(usage.to_string()));
                 // The usage reads as the command line prints it, without the failure's kind before it.
                 reply.text = usage.to_string();
                 reply

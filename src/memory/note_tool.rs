@@ -9,8 +9,7 @@ use super::acquaintance;
 use super::follow_ups::{self, MAX_CHARS, OpenFollowUp, Particulars};
 use crate::people::accounts;
 use crate::people::notes::{self, NOTES_KEPT};
-use crate::render::words;
-use crate::render::{View, tool};
+use crate::render::{View, tool, words};
 use crate::shown::naming;
 use crate::support::typed_time::TypedTime;
 
@@ -54,11 +53,8 @@ struct NotedPerson {
     dropped: Option<Untrusted>,
 }
 
-async fn run(
-    ctx: Ctx,
-    view: View,
-    Arguments { note, platform, name, r#ref, due }: Arguments,
-) -> Result<Answer> {
+async fn run(ctx: Ctx, view: View, arguments: Arguments) -> Result<Answer> {
+    let Arguments { note, platform, name, r#ref, due } = arguments;
     let note = ctx.vault.redact_for_storage(note.trim().to_owned());
     if !(1..=MAX_CHARS).contains(&note.chars().count()) {
         return Err(Failure::bad_argument("note", format!("must have 1 to {MAX_CHARS} characters")));

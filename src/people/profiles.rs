@@ -1,13 +1,13 @@
 //! What people's profiles say that bears on writing to them. Each is fetched once an hour at most.
 
 use moltkeeper_actors::records::clock;
-use moltkeeper_actors::{Durability, Failure, FailureKind, HOUR, PlatformHandle, Result, Table, Tx};
+use moltkeeper_actors::{Durability, Failure, HOUR, PlatformHandle, Result, Table, Tx};
 use moltkeeper_platforms::{ErrorKind, ItemId, Name, PlatformId, ProfileSummary, Time, later};
 use serde::{Deserialize, Serialize};
 
 use super::blocklist::Blocklist;
 use super::detect::refuses_bots;
-use super::pruning::{has_passed, remove_some};
+use super::pruning::remove_some;
 use super::{WithBlocklist, speakers};
 
 /// The result of the latest profile lookup for each [name](Name::key).
@@ -80,7 +80,7 @@ pub(crate) async fn known_profile(platform: &PlatformHandle, name: &Name) -> Res
 pub(super) fn prune(tx: &mut Tx, blocklist: &Blocklist) -> Result<()> {
     let timeline = clock::timeline(tx)?;
     remove_some(tx, &PROFILES, |(platform, name), known| {
-        has_passed(&timeline, known.at, HOUR) && !blocklist.hides(platform, &Name::new(name))
+        timeline.has_passed(known.at, HOUR) && !blocklist.hides(platform, &Name::new(name))
     })
 }
 
@@ -88,11 +88,11 @@ pub(super) fn prune(tx: &mut Tx, blocklist: &Blocklist) -> Result<()> {
 /// gives only an id. An id that was found is not looked up again. Fails if more names remain than one call
 /// looks up.
 pub(crate) async fn identify_hidden(platform: &PlatformHandle) -> Result<()> {
-    let (id, hidden) = (platform.id().clone(), platform.blocklist().hidden_on(platform.id()));
-    let unlearned = platform.state().read(move |tx| {
+    let hidden = platform.blocklist().hidden_on(platform.id());
+    let unlearned = platform.read_store(move |tx, on| {
         let mut unlearned = Vec::new();
         for name in hidden.into_iter().filter(|name| name.account().is_none()) {
-            let known = tx.get(&PROFILES, &(id.clone(), name.key()))?;
+            let known = tx.get(&PROFILES, &(on.clone(), name.key()))?;
             // A name that had no account is looked up again after a week, because someone may have taken it.
             let holds =
                 |known: KnownProfile| known.id.is_some() || (tx.now() - known.at).num_days().abs() < 7;
@@ -110,8 +110,6 @@ pub(crate) async fn identify_hidden(platform: &PlatformHandle) -> Result<()> {
     }
     match unlearned.len() <= IDS_PER_CALL {
         true => Ok(()),
-        false => {
-            Err(Failure::new(FailureKind::Limit, "blocked authors are still being looked up; call again"))
-        }
+        false => Err(Failure::limit("blocked authors are still being looked up; call again")),
     }
 }

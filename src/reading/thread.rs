@@ -167,15 +167,11 @@ pub(crate) async fn read(
 
 /// Stops checking the thread `id` for new comments, and returns its ref.
 pub(crate) async fn untrack(platform: &PlatformHandle, id: ItemId) -> Result<Ref> {
-    let platform_id = platform.id().clone();
-    let target = Ref::new(&platform_id, &Locator::top(id.clone()));
-    match platform
-        .state()
-        .write(move |tx| new_comments::unwatch(tx, &platform_id, &id, Watch::Untracked))
-        .await?
-    {
+    let target = Ref::new(platform.id(), &Locator::top(id.clone()));
+    let unwatched = platform.write_store(move |tx, on| new_comments::unwatch(tx, on, &id, Watch::Untracked));
+    match unwatched.await? {
         true => Ok(target),
-        false => Err(Failure::new(FailureKind::NotFound, format!("{target} is not a tracked thread"))),
+        false => Err(Failure::not_found(format!("{target} is not a tracked thread"))),
     }
 }
 
@@ -185,11 +181,8 @@ async fn fetch(platform: &PlatformHandle, locator: &Locator, offset: usize) -> R
     let want = offset.saturating_add(PAGE_COMMENTS);
     let thread = match fetch::thread(platform, locator.clone(), want).await {
         Err(failure) if failure.is(ErrorKind::NotFound) => {
-            let (platform_id, id) = (platform.id().clone(), locator.root().clone());
-            platform
-                .state()
-                .write(move |tx| new_comments::unwatch(tx, &platform_id, &id, Watch::Gone))
-                .await?;
+            let id = locator.root().clone();
+            platform.write_store(move |tx, on| new_comments::unwatch(tx, on, &id, Watch::Gone)).await?;
             return Err(failure);
         }
         fetched => fetched?,

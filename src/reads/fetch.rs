@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use moltkeeper_actors::records::concerns;
-use moltkeeper_actors::{Durability, Failure, FailureKind, PlatformHandle, Result, journal};
+use moltkeeper_actors::{Durability, Failure, PlatformHandle, Result, journal};
 use moltkeeper_platforms::{
     Channel, FeedQuery, InboxPage, Item, ItemId, Locator, Name, PeopleQuery, Profile, Replies, SearchQuery,
     Shape, Thread, Untrusted,
@@ -76,8 +76,7 @@ pub(crate) async fn inbox(platform: &PlatformHandle, cursor: Option<String>) -> 
     let page = platform.read(|client, call| async move { client.inbox(&call, cursor.as_deref()).await });
     let mut page = page.await.inspect_err(|failure| platform.note_general_failure(failure))?;
     if let Some(warning) = page.warning.take() {
-        let id = platform.id().clone();
-        platform.state().write(move |tx| concerns::warned(tx, &id, warning)).await?;
+        platform.write_store(move |tx, on| concerns::warned(tx, on, warning)).await?;
     }
     note_read(platform, page.notices.iter().map(|notice| &notice.item));
     page.notices.retain(|notice| !is_blocked(platform, &notice.item.author));
@@ -91,7 +90,7 @@ pub(crate) async fn profile(platform: &PlatformHandle, name: Option<String>) -> 
         platform.read(|client, call| async move { client.profile(&call, name.as_deref()).await }).await?;
     note_names(platform, [&profile.name]);
     if is_blocked(platform, &profile.name) {
-        return Err(Failure::new(FailureKind::NotAllowed, "that author is on the blocklist or muted"));
+        return Err(Failure::not_allowed("that author is on the blocklist or muted"));
     }
     Ok(profile)
 }

@@ -1,7 +1,7 @@
 //! `moltkeeper tell`: gives the agent a task and says when it will start on it, or lists or withdraws tasks.
 
 use clap::Args;
-use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Mode, Result};
+use moltkeeper_actors::{Answer, Ctx, Failure, Mode, Result};
 use moltkeeper_platforms::Zone;
 use serde::{Deserialize, Serialize};
 
@@ -84,7 +84,7 @@ async fn add(ctx: &Ctx, words: &[String], at: Option<TypedTime>) -> Result<Added
     if reads_as_a_command(&text) {
         let cause = "that reads as a command, so nothing was kept. Give the task's own words; `moltkeeper tell` alone \
                      lists the tasks, and `moltkeeper tell --withdraw N` ends one";
-        return Err(Failure::new(FailureKind::BadArgument, cause));
+        return Err(Failure::bad_input(cause));
     }
     let app = ctx.app();
     let at = at.map(|at| at.still_ahead("--at", ctx.state.now(), app.settings.zone())).transpose()?.flatten();
@@ -165,14 +165,9 @@ fn task_lines(Task { number, text, status, created_at, due_at, outcome, .. }: &T
 }
 
 /// The sentence on what the session that finished a task really did. The agent's own words are not in it.
-pub(crate) fn what_was_done(
-    Outcome { session, at, published, waiting, .. }: &Outcome,
-    zone: &Zone,
-) -> String {
+pub(crate) fn what_was_done(outcome: &Outcome, zone: &Zone) -> String {
+    let Outcome { session, at, published, waiting, .. } = outcome;
     let waiting = if *waiting > 0 { format!(" and left {waiting} in the outbox") } else { String::new() };
-    format!(
-        "Session {session} marked it done at {}, having published {}{waiting}.",
-        zone.minute(*at),
-        counted(*published, "write")
-    )
+    let (at, published) = (zone.minute(*at), counted(*published, "write"));
+    format!("Session {session} marked it done at {at}, having published {published}{waiting}.")
 }

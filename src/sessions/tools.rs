@@ -13,9 +13,8 @@ use crate::guidance;
 use crate::inbox::dismiss;
 use crate::inbox::list::InboxView;
 use crate::memory::follow_ups::{self, OpenFollowUp};
-use crate::render::page::TextPage;
 use crate::render::words::listed;
-use crate::render::{View, tool};
+use crate::render::{TextPage, View, tool};
 use crate::writing::entry::OutboxEntry;
 use crate::writing::entry_text;
 
@@ -86,10 +85,8 @@ impl EndedSession {
             page.line(format!("Task {number} stays open, for a session that is shown it and can write."));
         }
         if !self.not_open.is_empty() {
-            page.line(format!(
-                "Not an open follow-up: {}.",
-                listed(self.not_open.iter().map(u64::to_string))
-            ));
+            let numbers = listed(self.not_open.iter().map(u64::to_string));
+            page.line(format!("Not an open follow-up: {numbers}."));
         }
         for entry in &self.open_challenges {
             page.line(format!("Before you go: {}", entry_text::line(entry, 0, view)));

@@ -48,10 +48,8 @@ pub(super) fn platforms(all: &Platforms, first: &str, also: &[String]) -> Result
     for name in also {
         let platform = all.get(name).map_err(|_| {
             let known: Vec<_> = all.all().iter().map(|platform| platform.id().to_string()).collect();
-            Failure::bad_argument(
-                "also",
-                format!("may hold only these: {}. Nothing was sent", known.join(", ")),
-            )
+            let problem = format!("may hold only these: {}. Nothing was sent", known.join(", "));
+            Failure::bad_argument("also", problem)
         })?;
         if platforms.iter().all(|named| named.id() != platform.id()) {
             platforms.push(platform);
@@ -85,10 +83,8 @@ pub(super) async fn run(ctx: &Ctx, view: &View, copies: Vec<PostCopy>, at: Optio
 }
 
 /// Makes every check on one copy, and returns it with its warnings.
-async fn check(
-    PostCopy { platform, write, mut warnings }: PostCopy,
-    at: Option<Time>,
-) -> Result<(Accepted, Vec<String>)> {
+async fn check(copy: PostCopy, at: Option<Time>) -> Result<(Accepted, Vec<String>)> {
+    let PostCopy { platform, write, mut warnings } = copy;
     let write = Write { at, ..write? };
     match submit::vet(&platform.within(CHECK_TIME), &write).await? {
         Vetted::Retry(entry) => Ok((Accepted::Retry(entry), warnings)),

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use moltkeeper_actors::{Failure, FailureKind, ImageFiles, PlatformHandle, Result, tasks};
+use moltkeeper_actors::{Failure, ImageFiles, PlatformHandle, Result, tasks};
 use moltkeeper_images::Picture;
 use moltkeeper_platforms::{Error, Image, ImageLimits, Untrusted};
 use rustix::fs::{Mode, OFlags};
@@ -46,13 +46,11 @@ pub(crate) async fn prepare(
     let limits = spec.images.ok_or_else(|| Failure::of(platform.id(), &Error::unsupported("images")))?;
     let folder = platform.app().settings.image_folder().ok_or_else(|| {
         let cause = "the operator has named no folder for images (`folder` under [images] in config.toml). Nothing was sent";
-        Failure::new(FailureKind::NotAllowed, cause)
+        Failure::not_allowed(cause)
     })?;
     if wanted.len() > limits.count {
-        return Err(Failure::bad_argument(
-            "images",
-            format!("may hold {} at most on {}", limits.count, platform.id()),
-        ));
+        let problem = format!("may hold {} at most on {}", limits.count, platform.id());
+        return Err(Failure::bad_argument("images", problem));
     }
     let work = in_turn(move || wanted.into_iter().map(|one| fitted(&folder, one, limits)).collect());
     work.await.ok_or_else(|| Failure::bad_argument("images", "holds a picture that could not be decoded"))?
@@ -78,11 +76,8 @@ pub(crate) fn described(picture: Picture, alt: String) -> (Image, Vec<u8>) {
     (image, picture.bytes)
 }
 
-fn fitted(
-    folder: &Path,
-    ImageArgument { path, alt }: ImageArgument,
-    limits: ImageLimits,
-) -> Result<(Image, Vec<u8>)> {
+fn fitted(folder: &Path, argument: ImageArgument, limits: ImageLimits) -> Result<(Image, Vec<u8>)> {
+    let ImageArgument { path, alt } = argument;
     let refuse = |problem: String| {
         Failure::bad_argument(
             "images",

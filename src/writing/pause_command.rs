@@ -2,7 +2,7 @@
 
 use moltkeeper_actors::journal::Stage;
 use moltkeeper_actors::records::pause::{self, Pause};
-use moltkeeper_actors::{Answer, Ctx, Failure, FailureKind, Result, delivery};
+use moltkeeper_actors::{Answer, Ctx, Failure, Result, delivery};
 use moltkeeper_platforms::{PlatformId, Untrusted};
 use serde::Serialize;
 
@@ -50,7 +50,7 @@ pub(crate) async fn pause(
     platform: Option<String>,
     reason: Option<String>,
 ) -> Result<Answer> {
-    let platform = named(ctx, platform)?;
+    let platform = ctx.platforms.id_of(platform.as_deref())?;
     // A reason that is too long is cut, because nothing may keep a pause from holding.
     let reason = typed_line(&ctx.vault, "reason", &reason.unwrap_or_default(), usize::MAX)?
         .map(|why| Untrusted::new(why).shortened(MAX_CHARS).cleaned());
@@ -83,7 +83,7 @@ pub(crate) async fn pause(
 }
 
 pub(crate) async fn resume(ctx: &Ctx, view: &View, platform: Option<String>) -> Result<Answer> {
-    let platform = named(ctx, platform)?;
+    let platform = ctx.platforms.id_of(platform.as_deref())?;
     let on = platform.clone();
     let resumed = ctx.state.write(move |tx| {
         let before = pause::current(tx)?;
@@ -91,7 +91,7 @@ pub(crate) async fn resume(ctx: &Ctx, view: &View, platform: Option<String>) -> 
         match (&on, pauses.all.take()) {
             (Some(id), Some(_)) => {
                 let cause = format!("all writing is paused, so {id} cannot be resumed alone; `moltkeeper resume` ends that pause");
-                return Err(Failure::new(FailureKind::NotAllowed, cause));
+                return Err(Failure::not_allowed(cause));
             }
             (Some(id), None) => drop(pauses.platforms.remove(id)),
             (None, Some(_)) => pauses.platforms.values_mut().for_each(|pause| pause.is_kept = true),
@@ -118,10 +118,6 @@ pub(crate) async fn resume(ctx: &Ctx, view: &View, platform: Option<String>) -> 
     let resumed =
         Resumed { was_paused, was_backing_off, still_paused, queued: count_queued(&waiting), platform };
     view.answer(resumed.text(), &resumed)
-}
-
-fn named(ctx: &Ctx, platform: Option<String>) -> Result<Option<PlatformId>> {
-    platform.map(|name| Ok(ctx.platforms.get(&name)?.id().clone())).transpose()
 }
 
 async fn waiting(ctx: &Ctx, platform: Option<&PlatformId>) -> Result<Vec<Draft>> {

@@ -85,7 +85,7 @@ async fn submit_round(writes: Vec<Listed>, outcomes: &mut BTreeMap<usize, Result
     let (started, mut lists, mut undecided) = (Instant::now(), BTreeMap::new(), Vec::new());
     for Listed { place, platform, write } in writes {
         let screened = if platform.time_left() < LEAST_TIME {
-            Err(Failure::new(FailureKind::Limit, "the call had no time to check this one; send it again"))
+            Err(Failure::limit("the call had no time to check this one; send it again"))
         } else {
             screen(&platform.within(CHECK_TIME.saturating_sub(started.elapsed())), write.clone()).await
         };
@@ -237,8 +237,8 @@ fn old_repeat_warning(tx: &Tx, platform: &PlatformId, action: &Action) -> Result
 
 /// What to tell the agent if the item that it has deleted is one part of a chain.
 async fn other_parts_warning(platform: &PlatformHandle, deleted: &Locator) -> Option<String> {
-    let (on, item) = (platform.id().clone(), deleted.clone());
-    let parts = platform.state().read(move |tx| journal::whole_chain(tx, &on, &item)).await.ok()?;
+    let item = deleted.clone();
+    let parts = platform.read_store(move |tx, on| journal::whole_chain(tx, on, &item)).await.ok()?;
     let others = parts.iter().filter(|part| !part.deleted && part.locator != *deleted);
     let others: Vec<_> = others.map(|part| Ref::new(platform.id(), &part.locator).to_string()).collect();
     (!others.is_empty())

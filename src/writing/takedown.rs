@@ -42,9 +42,9 @@ pub(super) async fn take_down(
     }
     platform.require_credentials()?;
     platform.vet(&action).await?;
-    let (on, place) = (platform.id().clone(), item.locator.clone());
+    let place = item.locator.clone();
     let known =
-        platform.state().read(move |tx| Ok((is_ours(tx, &on, &place.id)?, last_repost(tx, &on, &place)?)));
+        platform.read_store(move |tx, on| Ok((is_ours(tx, on, &place.id)?, last_repost(tx, on, &place)?)));
     let (is_ours, repost) = known.await?;
     if !is_ours && repost.is_some() {
         return delivery::take_down_repost(&platform, item.locator.clone(), reason).await;
@@ -78,7 +78,7 @@ async fn own_words(platform: &PlatformHandle, action: &Action) -> Result<Option<
                 "that item is by {author}, not by the agent, so nothing was sent. For a comment of the \
                  agent's under it, give the ref that `moltkeeper said` shows"
             );
-            return Err(Failure::new(FailureKind::NotAllowed, cause));
+            return Err(Failure::not_allowed(cause));
         }
     }
     let target = match found {

@@ -11,7 +11,7 @@ use crate::journal::withdrawal::{self, WordsOf};
 use crate::journal::{
     Abandonment, Entry, EntryId, Event, Reached, Stage, Veto, VetoKind, ledger, with_waiting_copies,
 };
-use crate::{Failure, FailureKind, PlatformHandle, Result, State, Tx};
+use crate::{Failure, PlatformHandle, Result, State, Tx};
 
 /// A digest of everything that a write would send.
 pub fn fingerprint(action: &Action) -> String {
@@ -87,7 +87,7 @@ impl Decision {
         };
         let cause =
             format!("entry {} {change} after you saw it, so it was not {verb}. Read it again", self.id);
-        Err(Failure::new(FailureKind::NotAllowed, cause))
+        Err(Failure::not_allowed(cause))
     }
 }
 
@@ -157,12 +157,10 @@ pub async fn take_down(
     words: Option<String>,
     words_of: WordsOf,
 ) -> Result<Vec<WriteReport>> {
-    let (platform, veto) =
-        (platform.for_takedown(), Veto::new(VetoKind::TakenDown, reason, words.as_deref()));
-    let on = platform.clone();
-    let ordered = platform
-        .state()
-        .write(move |tx| withdrawal::take_down(tx, (on.id(), on.account_key()), &item, veto, words_of));
+    let veto = Veto::new(VetoKind::TakenDown, reason, words.as_deref());
+    let (platform, key) = (platform.for_takedown(), platform.account_key().clone());
+    let ordered =
+        platform.write_store(move |tx, on| withdrawal::take_down(tx, (on, &key), &item, veto, words_of));
     carry_out(&platform, ordered.await?).await
 }
 
@@ -172,10 +170,9 @@ pub async fn take_down_repost(
     item: Locator,
     reason: Option<String>,
 ) -> Result<Vec<WriteReport>> {
-    let (platform, on) = (platform.for_takedown(), platform.clone());
-    let ordered = platform
-        .state()
-        .write(move |tx| withdrawal::take_down_repost(tx, (on.id(), on.account_key()), item, reason));
+    let (platform, key) = (platform.for_takedown(), platform.account_key().clone());
+    let ordered =
+        platform.write_store(move |tx, on| withdrawal::take_down_repost(tx, (on, &key), item, reason));
     carry_out(&platform, vec![ordered.await?]).await
 }
 
@@ -214,7 +211,7 @@ pub async fn acknowledge(state: &State, id: EntryId) -> Result<Entry> {
             (entry, _) => {
                 let cause =
                     format!("entry {id} is {}, so there is nothing to acknowledge", entry.stage.label());
-                Err(Failure::new(FailureKind::NotAllowed, cause))
+                Err(Failure::not_allowed(cause))
             }
         }
     });

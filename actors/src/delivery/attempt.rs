@@ -413,8 +413,7 @@ impl Attempt {
 
     async fn deletes_our_item(&self) -> Result<bool> {
         let Action::Delete { target, .. } = self.progress.entry.action.clone() else { return Ok(false) };
-        let on = self.platform.id().clone();
-        self.platform.state().read(move |tx| crate::journal::is_ours(tx, &on, &target.id)).await
+        self.platform.read_store(move |tx, on| crate::journal::is_ours(tx, on, &target.id)).await
     }
 
     async fn give_up(&mut self, failure: Failure) -> Result<()> {
@@ -524,7 +523,7 @@ impl Attempt {
             self.platform.id(),
             cause.cause
         );
-        Failure::new(FailureKind::Storage, cause)
+        Failure::storage(cause)
     }
 
     fn outgoing(&self) -> Outgoing {

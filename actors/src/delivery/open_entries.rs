@@ -128,10 +128,8 @@ pub async fn edit(platforms: &Platforms, edits: Vec<Edit>) -> Result<Vec<Entry>>
     edited.await
 }
 
-fn edit_one(
-    tx: &mut Tx,
-    Edit { id, platform, write: Checked { candidate, .. }, reached }: Edit,
-) -> Result<()> {
+fn edit_one(tx: &mut Tx, edit: Edit) -> Result<()> {
+    let Edit { id, platform, write: Checked { candidate, .. }, reached } = edit;
     veto::check(tx, &candidate.action)?;
     candidate.check_repeats(tx, Some(id))?;
     let is_only_moved = candidate.at.is_some() && ledger::get(tx, id)?.action == candidate.action;
@@ -163,7 +161,7 @@ pub async fn discard(platforms: &Platforms, ids: Vec<EntryId>) -> Result<Vec<Ent
         let discard = |id| {
             if ledger::get(tx, id)?.is_takedown() {
                 let cause = format!("entry {id} is the operator's take-down, and cannot be dropped");
-                return Err(Failure::new(FailureKind::NotAllowed, cause));
+                return Err(Failure::not_allowed(cause));
             }
             let entry = change(tx, id, Event::Abandon(Abandonment::Dropped), "dropped")?;
             tx.remove(&UNREPORTED, &id);
@@ -257,9 +255,7 @@ pub async fn find(platforms: &Platforms, id: EntryId) -> Result<(Entry, Platform
 
 fn refuse_in_dry_run(platforms: &Platforms) -> Result<()> {
     match platforms.call.mode() {
-        Mode::DryRun => {
-            Err(Failure::new(FailureKind::NotAllowed, "the mode is dry-run, so the outbox was not changed"))
-        }
+        Mode::DryRun => Err(Failure::not_allowed("the mode is dry-run, so the outbox was not changed")),
         _ => Ok(()),
     }
 }
@@ -267,9 +263,8 @@ fn refuse_in_dry_run(platforms: &Platforms) -> Result<()> {
 pub(super) fn change(tx: &mut Tx, id: EntryId, event: Event, verb: &str) -> Result<Entry> {
     match ledger::record(tx, id, event)? {
         (entry, true) => Ok(entry),
-        (entry, false) => Err(Failure::new(
-            FailureKind::NotAllowed,
-            format!("entry {id} is {} and cannot be {verb}", entry.stage.label()),
-        )),
+        (entry, false) => {
+            Err(Failure::not_allowed(format!("entry {id} is {} and cannot be {verb}", entry.stage.label())))
+        }
     }
 }

@@ -12,7 +12,7 @@ use tokio::sync::{Mutex, oneshot, watch};
 use super::{Features, Panics};
 use crate::store::{Durability, Store, StoreCopy, Tx};
 use crate::tasks::{AnyValue, erase_type, restore_type};
-use crate::{Failure, FailureKind, Result};
+use crate::{Failure, Result};
 
 /// One batch, which is given the store or the reason why it cannot be opened. An error means that
 /// storing failed, after which the store has to be opened again.
@@ -137,16 +137,8 @@ impl State {
                     let value = work(tx)?;
                     crate::journal::append_restraints(tx).map(|()| value)
                 };
-                Ok((
-                    store,
-                    store.run_batch(
-                        at.unwrap_or_else(|| clock.now()),
-                        &zone,
-                        durability,
-                        &features.announcer(),
-                        work,
-                    )?,
-                ))
+                let now = at.unwrap_or_else(|| clock.now());
+                Ok((store, store.run_batch(now, &zone, durability, &features.announcer(), work)?))
             }));
             let (store, (value, uncommitted)) =
                 match ran.unwrap_or_else(|_| Err(panics.report("a use of the store"))) {
@@ -175,8 +167,5 @@ fn log_failure(outcome: Result<AnyValue>) {
 }
 
 fn no_answer() -> Failure {
-    Failure::new(
-        FailureKind::Storage,
-        "the store has stopped, as the owner's log explains; the next call starts afresh",
-    )
+    Failure::storage("the store has stopped, as the owner's log explains; the next call starts afresh")
 }

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::records::told::{self, Told};
 use crate::rules::policy::DAY;
-use crate::{Durability, Failure, FailureKind, Result, Table, Tx, WriteRules};
+use crate::{Durability, Failure, Result, Table, Tx, WriteRules};
 
 /// The counter that numbers entries.
 pub(super) const COUNTER: &str = "journal";
@@ -53,8 +53,7 @@ fn subject(platform: &PlatformId, action: &Action) -> Result<String> {
 
 /// The entry `id`. Fails if it is no longer kept.
 pub fn get(tx: &Tx, id: EntryId) -> Result<Entry> {
-    tx.get(&JOURNAL, &id)?
-        .ok_or_else(|| Failure::new(FailureKind::NotFound, format!("the outbox has no entry {id}")))
+    tx.get(&JOURNAL, &id)?.ok_or_else(|| Failure::not_found(format!("the outbox has no entry {id}")))
 }
 
 /// The entry `id`, while it is kept.
@@ -64,7 +63,7 @@ pub fn find(tx: &Tx, id: EntryId) -> Result<Option<Entry>> {
 
 /// Every entry that is kept, from the latest back.
 pub fn newest_first(tx: &Tx) -> impl Iterator<Item = Result<Entry>> {
-    tx.scan_back(&JOURNAL, &()).map(|row| Ok(row?.1))
+    tx.scan_back(&JOURNAL, &()).values()
 }
 
 /// The number of the latest entry, or 0.
@@ -383,7 +382,7 @@ pub(crate) fn sweep(tx: &mut Tx, rules: &WriteRules) -> Result<()> {
     said::trim_index(tx)?;
     age(tx)?;
     let timeline = crate::records::clock::timeline(tx)?;
-    let within = |stamp, time| later(stamp, time) > timeline.settled_since(stamp);
+    let within = |stamp, time| !timeline.has_passed(stamp, time);
     let window = rules.repeat_window.max(rules.short_chat_repeat_window).max(2 * DAY);
     let is_scheduled = |id: &EntryId| get(tx, *id).is_ok_and(|entry| entry.schedule.is_some());
     let stale = prunable(tx.scan(&SAID, &()), |said| within(said.at, window), is_scheduled)?;

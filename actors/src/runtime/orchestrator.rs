@@ -2,7 +2,7 @@
 //! several systems can share a process.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
@@ -20,7 +20,7 @@ use super::gateway::{Gateway, GatewayMessage, ToolCall, Work, contain_panic, rep
 use super::scheduler::Tick;
 use super::state::{StateActor, StoreState};
 use super::supervisor::{Child, Order, Role, Supervisor, Tree};
-use crate::catalogue::{Answer, exit, not_data, to_data};
+use crate::catalogue::{Answer, exit, to_data};
 use crate::handles::platform::{CALLS_PER_PLATFORM, Message, PlatformClient};
 use crate::handles::{Origin, Panics, PlatformAddress, Shared};
 use crate::journal::change::{Change, announce};
@@ -28,8 +28,8 @@ use crate::journal::{self, ledger};
 use crate::records::sessions::{self, Ending, SessionHolder};
 use crate::tasks::{self, AnyValue, erase_type, restore_type};
 use crate::{
-    BackgroundJob, Caller, Catalogue, Ctx, Failure, FailureKind, Features, Form, ImageFiles, JsonObject,
-    PanicHook, PlatformSetup, Policy, Reply, Result, Scope, State, StoreFolder, Vault, delivery,
+    BackgroundJob, Caller, Catalogue, Ctx, Failure, Features, Form, ImageFiles, JsonObject, PanicHook,
+    PlatformSetup, Policy, Reply, Result, Scope, State, StoreFolder, SyncMutex, Vault, delivery,
 };
 
 /// Calls that may be in flight besides those that wait for a platform.
@@ -66,14 +66,7 @@ pub struct Setup {
 }
 
 /// The clients that are connected now. Their sessions are not ended as abandoned, however long they are idle.
-#[derive(Clone, Default)]
-struct Connected(Arc<Mutex<Vec<SessionHolder>>>);
-
-impl Connected {
-    fn lock(&self) -> MutexGuard<'_, Vec<SessionHolder>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
+type Connected = Arc<SyncMutex<Vec<SessionHolder>>>;
 
 struct System {
     shared: Arc<Shared>,
@@ -111,7 +104,7 @@ impl Drop for StopOnDrop {
 }
 
 fn not_started(error: impl std::fmt::Display) -> Failure {
-    Failure::new(FailureKind::Internal, format!("the actors did not start: {error}"))
+    Failure::internal(format!("the actors did not start: {error}"))
 }
 
 impl Orchestrator {
@@ -122,19 +115,7 @@ impl Orchestrator {
     }
 
     async fn start_actors(setup: Setup) -> Result<Self> {
-        let Setup {
-            store,
-            images,
-            features,
-            clock,
-            zone,
-            policy,
-            platforms,
-            catalogue,
-            periodic,
-            mut secrets,
-            on_panic,
-        } = setup;
+        let Setup { store, features, clock, zone, mut secrets, periodic, .. } = setup;
         let (was_used, store_failed) = (store.was_used, CancellationToken::new());
         let (its_clock, its_zone) = (clock.clone(), zone.clone());
         let (its_features, failed) = (features.clone(), store_failed.clone());
@@ -144,7 +125,7 @@ impl Orchestrator {
         let store = opened.await.map_err(not_started)??;
         let (actor, _) = Actor::spawn(None, StateActor, store).await.map_err(not_started)?;
         let stop_on_failure = StopOnDrop(Some(actor.get_cell()));
-        let (policy, panics) = (Arc::new(policy), Panics(on_panic));
+        let (policy, panics) = (Arc::new(setup.policy), Panics(setup.on_panic));
         let state = State {
             actor,
             clock,
@@ -154,16 +135,15 @@ impl Orchestrator {
             panics: panics.clone(),
             features: features.clone(),
         };
-        secrets.extend(platforms.iter().flat_map(|setup| setup.platform.secrets()));
-        let platforms: Vec<_> =
-            platforms.into_iter().map(|setup| Arc::new(PlatformAddress::new(setup))).collect();
+        secrets.extend(setup.platforms.iter().flat_map(|one| one.platform.secrets()));
+        let platforms: Vec<_> = setup.platforms.into_iter().map(PlatformAddress::new).map(Arc::new).collect();
 
         let shared = Arc::new(Shared {
             vault: Vault::load(secrets, policy.secrets, state.clone()).await?,
 
             platforms,
             http: Http::default(),
-            images: ImageFiles::new(images),
+            images: ImageFiles::new(setup.images),
             stopping: CancellationToken::new(),
             state,
             policy,
@@ -194,7 +174,7 @@ impl Orchestrator {
         let total =
             shared.platforms.len() * (CALLS_PER_PLATFORM + delivery::LISTENERS_PER_PLATFORM) + OTHER_CALLS;
         let slots = Arc::new(Semaphore::new(total));
-        let gateway = Gateway { shared: shared.clone(), catalogue };
+        let gateway = Gateway { shared: shared.clone(), catalogue: setup.catalogue };
         let (gateway, _) = Actor::spawn(None, gateway, ()).await.map_err(not_started)?;
         let tree = Tree {
             shared: shared.clone(),
@@ -229,7 +209,7 @@ impl Orchestrator {
         F: Future<Output = Result<T>> + Send + 'static,
     {
         let data = self.redacted(scope, Box::new(|ctx| Box::pin(async { to_data(&work(ctx).await?) })));
-        serde_json::from_value(data.await?).map_err(not_data)
+        serde_json::from_value(data.await?).map_err(Failure::internal)
     }
 
     fn redacted(&self, scope: Scope, work: Operation<Value>) -> BoxFuture<'_, Result<Value>> {
@@ -321,9 +301,8 @@ impl Orchestrator {
             return Err(Failure::stopped());
         }
         let slot = self.0.slots.clone().try_acquire_owned();
-        let slot = slot.map_err(|_| {
-            Failure::new(FailureKind::Limit, "too many calls are in flight; call again when they have ended")
-        })?;
+        let slot = slot
+            .map_err(|_| Failure::limit("too many calls are in flight; call again when they have ended"))?;
         self.0.gateway.cast((work, slot)).map_err(|_| Failure::stopped())
     }
 }

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use crate::handles::StateMessage;
 use crate::rules::checks::Secrets;
 use crate::store::{QUIET_TIME, Store, SuspendedSnapshot, Timer};
-use crate::{Durability, Features, Result, StoreFolder, journal};
+use crate::{Durability, Features, Result, StoreFolder, Tx, journal};
 
 /// Within the half second that [`Durability::Soon`] promises.
 const SETTLE_AFTER: Duration = Duration::from_millis(400);
@@ -104,15 +104,11 @@ impl StoreState {
 
     fn reopen(&self) -> Result<Store> {
         let store = Store::open(&self.folder, self.timer)?;
-        *store.secrets() = self.secrets.clone();
+        *store.secrets.lock() = self.secrets.clone();
         store.resume_snapshot(&self.snapshot);
-        let ((), uncommitted) = store.run_batch(
-            self.clock.now(),
-            &self.zone,
-            Durability::Flushed,
-            &self.features.announcer(),
-            |tx| journal::check_store(tx, true),
-        )?;
+        let (now, announcer) = (self.clock.now(), self.features.announcer());
+        let check = |tx: &mut Tx| journal::check_store(tx, true);
+        let ((), uncommitted) = store.run_batch(now, &self.zone, Durability::Flushed, &announcer, check)?;
         store.commit(uncommitted)?;
         Ok(store)
     }
@@ -132,7 +128,7 @@ impl StoreState {
 
     fn take_store(&mut self) -> Option<Store> {
         let store = self.store.take()?;
-        (self.secrets, self.is_stuck) = (store.secrets().clone(), store.is_stuck());
+        (self.secrets, self.is_stuck) = (store.secrets.lock().clone(), store.is_stuck());
         self.snapshot = store.suspend_snapshot();
         Some(store)
     }

@@ -152,7 +152,7 @@ impl Cli {
         let env = if command.may_outlive_a_run() { own } else { own.bound_by_run()? };
         if command.needs_the_operator() && env.run()?.is_some() {
             let cause = "this command is the operator's, and cannot be given from inside a `session run`";
-            return Ok(print(&Reply::failed(Failure::new(FailureKind::NotAllowed, cause))));
+            return Ok(print(&Reply::failed(Failure::not_allowed(cause))));
         }
         let settings = || Settings::of(&env);
         let reply = match command {
@@ -223,11 +223,8 @@ async fn serve_stdio(own: Environment) -> Result<(), Error> {
         }
         Err(error @ Error::RunOutOfReach(_)) => {
             drop(writeln!(std::io::stderr(), "moltkeeper: {error}"));
-            (
-                Backend::Refusing(Failure::new(FailureKind::Unavailable, format!("{error}."))),
-                Scope::default(),
-                own,
-            )
+            let failure = Failure::new(FailureKind::Unavailable, format!("{error}."));
+            (Backend::Refusing(failure), Scope::default(), own)
         }
         Err(error) => return Err(error),
     };

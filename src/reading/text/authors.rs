@@ -1,9 +1,8 @@
 //! How trust scores and karma read in a result.
 
 use crate::reading::authors::{AuthorKarma, AuthorTrust, KarmaRanking, TrustReport};
-use crate::render::View;
-use crate::render::page::TextPage;
 use crate::render::words::counted;
+use crate::render::{TextPage, View};
 use crate::tracking::trust::Trust;
 
 const NOBODY_YET: &str = "No authors are known yet. Reading a post records its author.";
@@ -54,11 +53,8 @@ impl KarmaRanking {
         }
         for group in self.missing.chunk_by(|a, b| a.failure.kind == b.failure.kind) {
             let names: Vec<String> = group.iter().map(|missing| missing.author.to_string()).collect();
-            page.line(format!(
-                "Missing {}: {}",
-                names.join(", "),
-                group[0].failure.describe(view.now(), view.zone())
-            ));
+            let why = group[0].failure.describe(view.now(), view.zone());
+            page.line(format!("Missing {}: {why}", names.join(", ")));
         }
         page.finish()
     }

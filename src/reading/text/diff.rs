@@ -6,9 +6,8 @@ use moltkeeper_platforms::Ref;
 use super::item::{Ids, ItemStyle};
 use crate::reading::diff::changes::{BackedOff, ChangedThread, NewComment, ThreadChanges};
 use crate::reading::diff::{self, COMMENT_CHARS, COMMENTS_PER_THREAD};
-use crate::render::View;
-use crate::render::page::TextPage;
 use crate::render::words::counted;
+use crate::render::{TextPage, View};
 
 /// How many failed or deleted threads are named.
 const NAMED: usize = 10;
@@ -57,10 +56,8 @@ fn lay_out(changes: &mut ThreadChanges, style: ItemStyle) -> Result<String> {
     keep_fitting_threads(&mut page, &mut changes.threads, style);
     let shown: usize = changes.threads.iter().map(|thread| thread.items.len()).sum();
     if shown < changes.new_comments {
-        page.line(format!(
-            "{} did not fit: call again.",
-            counted(changes.new_comments - shown, "new comment")
-        ));
+        let rest = counted(changes.new_comments - shown, "new comment");
+        page.line(format!("{rest} did not fit: call again."));
     }
     Ok(page.finish())
 }

@@ -9,9 +9,8 @@ use super::item::{Ids, ItemStyle};
 use crate::reading::attention;
 use crate::reading::item::AnnotatedItem;
 use crate::reading::lists::{self, ItemList};
-use crate::render::View;
-use crate::render::page::TextPage;
 use crate::render::words::counted;
+use crate::render::{TextPage, View};
 use crate::shown::fingerprint;
 use crate::shown::paging::Paging;
 use crate::shown::sharing::shared_page;
@@ -145,19 +144,14 @@ pub(in crate::reading) async fn ranked_feed(
     let part = Part { list: "feed", offset, limit: query.limit };
     let ((mut list, junk), mut page) = (lists::ranked_feed(platform, query).await?, TextPage::new());
     let left_out = if junk > 0 { format!("; {junk} junk left out") } else { String::new() };
-    page.line(format!(
-        "{}, best first for your interests{left_out}{}",
-        counted(list.items.len(), "post"),
-        hidden_note(list.hidden)
-    ));
+    let (ranked, hidden) = (counted(list.items.len(), "post"), hidden_note(list.hidden));
+    page.line(format!("{ranked}, best first for your interests{left_out}{hidden}"));
     let style = ItemStyle::new(platform, view, Ids::Refs);
     let next_offset = part
         .lay_out(platform, &mut page, &mut list.items, |item| style.list_line(item, PREVIEW_CHARS))
         .await?;
-    view.answer(
-        page.finish(),
-        &FeedPage { list, more: next_offset.is_some(), next_offset, next_since_id: None },
-    )
+    let data = FeedPage { list, more: next_offset.is_some(), next_offset, next_since_id: None };
+    view.answer(page.finish(), &data)
 }
 
 pub(in crate::reading) async fn search(

@@ -8,9 +8,8 @@ use serde::Serialize;
 
 use super::item::{Ids, ItemStyle};
 use crate::reading::thread::{self, Conversation, NestedReply, ThreadSummary};
-use crate::render::View;
-use crate::render::page::TextPage;
 use crate::render::words::counted;
+use crate::render::{TextPage, View};
 
 /// The item that was asked for is shown whole, in parts of this size.
 const PART_CHARS: usize = 6_000;
@@ -54,10 +53,8 @@ fn lay_out(
     let parts = strip_invisible(item.text.raw()).trim().chars().count().div_ceil(PART_CHARS);
     let end = parts + replies.len();
     if offset > 0 && offset >= end {
-        return Err(Failure::bad_argument(
-            "offset",
-            format!("is past the end; the last is {}", end.max(1) - 1),
-        ));
+        let problem = format!("is past the end; the last is {}", end.max(1) - 1);
+        return Err(Failure::bad_argument("offset", problem));
     }
 
     let mut page = TextPage::new();

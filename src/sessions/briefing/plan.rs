@@ -49,20 +49,18 @@ pub(crate) struct PlatformPlan {
 
 impl PlatformPlan {
     pub(super) async fn of(platform: &PlatformHandle, waiting: usize, down_now: bool) -> Result<Self> {
-        let (id, forum) = (platform.id().clone(), platform.spec().shape == Shape::Forum);
+        let forum = platform.spec().shape == Shape::Forum;
         let blocklist = platform.blocklist().clone();
-        let stored = platform.state().read(move |tx| {
-            let mut channels = stats::channels(tx, &id).collect::<Result<Vec<_>>>()?;
+        let stored = platform.read_store(move |tx, on| {
+            let mut channels = stats::channels(tx, on).collect::<Result<Vec<_>>>()?;
             channels.retain(|channel| {
                 forum
                     && !channel.unreadable
                     && channel.browsed_at.is_none_or(|at| (tx.now() - at).num_hours() >= 24)
             });
             channels.sort_by_key(|channel| (channel.browsed_at, Reverse(channel.seen)));
-            Ok((
-                stats::visible_totals(tx, &blocklist, &id)?,
-                channels.into_iter().take(CHANNELS_SHOWN).map(|channel| channel.name).collect(),
-            ))
+            let names = channels.into_iter().take(CHANNELS_SHOWN).map(|channel| channel.name);
+            Ok((stats::visible_totals(tx, &blocklist, on)?, names.collect()))
         });
         let ((totals, due_channels), view) = (stored.await?, platform.view().await?);
         let is_room = platform.spec().shape == Shape::Stream;

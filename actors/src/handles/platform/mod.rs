@@ -11,6 +11,7 @@ mod services;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use moltkeeper_platforms::{Action, Locator, Name, Platform, PlatformId, Spec, Time, Zone};
 use tokio::sync::{Semaphore, oneshot, watch};
 
@@ -19,7 +20,7 @@ use super::sender::SenderMessage;
 use super::usage::PlatformUsage;
 use super::{CallInfo, Features, Origin, Platforms, Shared, State, Vault};
 use crate::records::account::AccountKey;
-use crate::{Failure, FailureKind, Policy, Result};
+use crate::{Failure, Policy, Result, SyncMutex, Tx};
 pub(crate) use client::PlatformClient;
 pub use client::{ClientFactory, PlatformSetup};
 pub(crate) use messages::{Admission, Gate, JobKind, Message, Permit, Reservation};
@@ -37,7 +38,7 @@ pub(crate) struct PlatformAddress {
     /// The client in use. Only the platform actor replaces it; handles read its fixed facts here.
     pub(crate) client: watch::Sender<Arc<PlatformClient>>,
     pub(super) slots: Arc<Semaphore>,
-    server_clock: server_time::ServerClock,
+    server_clock: SyncMutex<server_time::Comparison>,
 }
 
 impl PlatformAddress {
@@ -49,7 +50,7 @@ impl PlatformAddress {
             sender: Address::default(),
             client: watch::Sender::new(Arc::new(client)),
             slots: Arc::new(Semaphore::new(CALLS_PER_PLATFORM)),
-            server_clock: server_time::ServerClock::default(),
+            server_clock: SyncMutex::default(),
         }
     }
 }
@@ -148,7 +149,7 @@ impl PlatformHandle {
 
     /// Whether this call has made a request here.
     pub(crate) fn has_asked(&self) -> bool {
-        self.usage().tally().api.requests > 0
+        self.usage().tally.lock().api.requests > 0
     }
 
     /// The circuit and the budgets. Makes no request.
@@ -173,6 +174,24 @@ impl PlatformHandle {
     /// The store.
     pub fn state(&self) -> &State {
         &self.platforms.shared.state
+    }
+
+    /// As [`State::read`]. `work` is also given the id of the platform that it is done on.
+    pub fn read_store<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Tx, &PlatformId) -> Result<T> + Send + 'static,
+    ) -> BoxFuture<'_, Result<T>> {
+        let id = self.id().clone();
+        self.state().read(move |tx| work(tx, &id))
+    }
+
+    /// As [`State::write`]. `work` is also given the id of the platform that it is done on.
+    pub fn write_store<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Tx, &PlatformId) -> Result<T> + Send + 'static,
+    ) -> BoxFuture<'_, Result<T>> {
+        let id = self.id().clone();
+        self.state().write(move |tx| work(tx, &id))
     }
 
     /// The engine's rules.
@@ -226,7 +245,7 @@ impl PlatformHandle {
 
     /// Notes that the call did more here than look at the inbox.
     pub fn mark_engaged(&self) {
-        self.usage().tally().engaged = true;
+        self.usage().tally.lock().engaged = true;
     }
 
     fn usage(&self) -> Arc<PlatformUsage> {
@@ -243,6 +262,6 @@ impl PlatformHandle {
 
     fn crashed(&self) -> Failure {
         let cause = format!("{}'s client crashed and is being restarted; call again", self.id());
-        Failure::new(FailureKind::Internal, cause)
+        Failure::internal(cause)
     }
 }

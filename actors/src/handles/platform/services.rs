@@ -40,32 +40,21 @@ impl JobServices {
         job_kind: JobKind,
         gate: Option<Gate>,
     ) -> Self {
-        Self {
-            platform,
-            usage,
-            job_kind,
-            gate,
-            asked: false.into(),
-            succeeded: false.into(),
-            held_back: false.into(),
-        }
+        let (asked, succeeded, held_back) = Default::default();
+        Self { platform, usage, job_kind, gate, asked, succeeded, held_back }
     }
 
     async fn wait_for_read_budget(&self) -> Result<()> {
         let sparing = self.platform.platforms.sparing;
         loop {
             let asked = self.platform.ask(|reply| Message::ChargeRead { sparing, reply }).await;
-            let Some(until) = asked.map_err(|failure| Error::new(ErrorKind::OutOfTime, failure.cause))?
-            else {
+            let Some(until) = asked.map_err(unsent)? else {
                 return Ok(());
             };
             if !self.platform.wait_until(until).await {
                 self.held_back.store(true, Ordering::Relaxed);
-                return Err(Error::new(
-                    ErrorKind::RateLimited,
-                    "the read budget is spent, so nothing was sent",
-                )
-                .with_until(Some(until)));
+                let cause = "the read budget is spent, so nothing was sent";
+                return Err(Error::new(ErrorKind::RateLimited, cause).with_until(Some(until)));
             }
         }
     }
@@ -90,16 +79,15 @@ impl CallServices for JobServices {
             return Err(Error::new(ErrorKind::OutOfTime, "this call had no time left for another request"));
         }
         self.asked.store(true, Ordering::Relaxed);
-        self.usage.tally().api.requests += 1;
+        self.usage.tally.lock().api.requests += 1;
         Ok(time_left.min(self.platform.client.setup.timeout))
     }
 
     async fn confirm_write(&self) -> Result<()> {
         let Some(gate) = self.gate.clone() else { return Ok(()) };
         let asked = self.platform.state().read(move |tx| gate(tx)).await;
-        // `OutOfTime` means that nothing was sent, and does not count against the platform's circuit. The
-        // sender runs the gate again to find the real reason.
-        asked.map_err(|refusal| Error::new(ErrorKind::OutOfTime, refusal.cause))
+        // The sender runs the gate again to find the real reason.
+        asked.map_err(unsent)
     }
 
     fn is_reading(&self) -> bool {
@@ -108,7 +96,7 @@ impl CallServices for JobServices {
 
     fn succeeded(&self) {
         self.succeeded.store(true, Ordering::Relaxed);
-        self.usage.tally().succeeded = true;
+        self.usage.tally.lock().succeeded = true;
     }
 
     fn exhausted(&self, until: Time) {
@@ -146,17 +134,20 @@ impl CallServices for JobServices {
     }
 
     async fn load_memory(&self) -> Result<Option<String>> {
-        let id = self.platform.id().clone();
-        let loaded = self.platform.state().read(move |tx| tx.get(&MEMORIES, &id));
-        loaded.await.map_err(|failure| Error::new(ErrorKind::OutOfTime, failure.cause))
+        self.platform.read_store(|tx, on| tx.get(&MEMORIES, on)).await.map_err(unsent)
     }
 
     async fn save_memory(&self, memory: String) -> Result<()> {
-        let id = self.platform.id().clone();
-        let saved = self.platform.state().write(move |tx| {
+        let saved = self.platform.write_store(move |tx, on| {
             tx.set_durability(Durability::Synced);
-            tx.put(&MEMORIES, &id, &memory)
+            tx.put(&MEMORIES, on, &memory)
         });
-        saved.await.map_err(|failure| Error::new(ErrorKind::OutOfTime, failure.cause))
+        saved.await.map_err(unsent)
     }
+}
+
+/// A failure of ours as the client's error. `OutOfTime` means that nothing was sent, and does not count against
+/// the platform's circuit.
+fn unsent(failure: crate::Failure) -> Error {
+    Error::new(ErrorKind::OutOfTime, failure.cause)
 }

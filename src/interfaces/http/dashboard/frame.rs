@@ -11,7 +11,7 @@ use axum::http::{StatusCode, Uri};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
 use futures::future::BoxFuture;
-use moltkeeper_actors::{Ctx, Failure, FailureKind, Mode, Result, to_data};
+use moltkeeper_actors::{Ctx, Failure, Mode, Result, to_data};
 use moltkeeper_platforms::{Time, Zone};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -109,13 +109,13 @@ impl PageRequest {
     /// The parameters after the `?` of the address.
     pub(super) fn query<T: DeserializeOwned>(&self) -> Result<T> {
         let query = Query::try_from_uri(&self.head.uri);
-        Ok(query.map_err(|_| Failure::new(FailureKind::BadArgument, NO_SUCH_PAGE))?.0)
+        Ok(query.map_err(|_| Failure::bad_input(NO_SUCH_PAGE))?.0)
     }
 
     /// The parts of the path that its route has in braces.
     pub(super) async fn path<T: DeserializeOwned + Send>(&mut self) -> Result<T> {
         let path = Path::from_request_parts(&mut self.head, &()).await;
-        Ok(path.map_err(|_| Failure::new(FailureKind::BadArgument, NO_SUCH_PAGE))?.0)
+        Ok(path.map_err(|_| Failure::bad_input(NO_SUCH_PAGE))?.0)
     }
 
     pub(super) fn now(&self) -> Time {
@@ -161,10 +161,8 @@ impl FromRequestParts<Arc<Server>> for Operator {
                 if request.headers.contains_key(AUTHORIZATION) {
                     visitor.guessed(server).map_err(IntoResponse::into_response)?;
                 }
-                return Err(render(
-                    StatusCode::UNAUTHORIZED,
-                    &LoginPage { problem: None, back: here, typed: "" },
-                ));
+                let page = LoginPage { problem: None, back: here, typed: "" };
+                return Err(render(StatusCode::UNAUTHORIZED, &page));
             }
             Access::Browser(login) => Some(login.clone()),
             Access::Token => None,
@@ -199,7 +197,7 @@ impl Operator {
             (login.as_ref().map(|login| login.csrf.clone()), SHOWINGS.fetch_add(1, Ordering::Relaxed));
         let hidden_fields = HiddenFields { csrf, showing, here };
         let last_outcome =
-            login.and_then(|login| login.last_outcome().take_if(|last| last.is_for(head.uri.path())));
+            login.and_then(|login| login.last_outcome.lock().take_if(|last| last.is_for(head.uri.path())));
         let (its_fields, its_outcome) = (hidden_fields.clone(), last_outcome.clone());
         let shown = server.system.show(server.scope.clone(), move |ctx| async move {
             let (now, agent) = (ctx.state.now(), identity::name(&ctx.platforms).await?);

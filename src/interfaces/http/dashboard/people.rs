@@ -1,7 +1,7 @@
 //! Who is blocked or muted, and what a person's page says of them above their texts.
 
 use askama::Template;
-use moltkeeper_actors::{Failure, FailureKind, Result};
+use moltkeeper_actors::{Failure, Result};
 use moltkeeper_platforms::{Name, PlatformId};
 use serde::{Deserialize, Serialize};
 
@@ -104,7 +104,7 @@ pub(super) async fn named(request: &PageRequest) -> Result<(PlatformId, Name, Op
     let Choice { platform, name, id, .. } = request.query()?;
     let platform: PlatformId = match platform.trim().to_lowercase().parse() {
         Ok(platform) if !name.trim().is_empty() => platform,
-        _ => return Err(Failure::new(FailureKind::BadArgument, "that address names nobody")),
+        _ => return Err(Failure::bad_input("that address names nobody")),
     };
     let typed = Name::new(name.trim()).with_account(id.parse().ok());
     let (name, known) = acquaintance::look_up(&request.ctx.state, platform.clone(), typed).await?;
@@ -128,11 +128,8 @@ impl About {
         let summary = match known.as_ref().filter(|known| known.exchanges > 0) {
             Some(known) => {
                 let last = known.last_exchange_at.map(|at| format!(", last {}", request.moment(at).relative));
-                format!(
-                    "The agent has answered them {}{}.",
-                    counted(known.exchanges, "time"),
-                    last.unwrap_or_default()
-                )
+                let times = counted(known.exchanges, "time");
+                format!("The agent has answered them {times}{}.", last.unwrap_or_default())
             }
             None => "The agent has not answered them.".into(),
         };

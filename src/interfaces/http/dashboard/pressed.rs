@@ -123,10 +123,8 @@ impl FromRequest<Arc<Server>> for Pressed {
         };
         if login.as_ref().is_some_and(|login| !same(&login.csrf, &fields.csrf)) {
             let problem = "That page is from an earlier login, so nothing was changed.";
-            return Err(render(
-                StatusCode::FORBIDDEN,
-                &ErrorPage { problem, typed: &fields.typed.all_but(&[]) },
-            ));
+            let page = ErrorPage { problem, typed: &fields.typed.all_but(&[]) };
+            return Err(render(StatusCode::FORBIDDEN, &page));
         }
         // Browsers send each line break of a text area as two characters.
         fields.typed.0.values_mut().for_each(|words| *words = words.replace("\r\n", "\n"));
@@ -160,7 +158,7 @@ impl Pressed {
             return failure.map_or(Ok(done), |failure| Err(Refusal::from(failure))).into_response();
         };
         let outcome = {
-            let (mut last, form) = (login.last_press(), (path, fields.clone()));
+            let (mut last, form) = (login.last_press.lock(), (path, fields.clone()));
             let is_the_same = |press: &Press| {
                 !fields.showing.is_empty() && press.form == form && press.at.elapsed() < SAME_PRESS
             };
@@ -176,7 +174,7 @@ impl Pressed {
             return Refusal::internal("a command broke off").into_response();
         };
         let address = format!("{}{}", outcome.page, outcome.place.anchor());
-        *login.last_outcome() = Some(outcome);
+        *login.last_outcome.lock() = Some(outcome);
         Redirect::to(&address).into_response()
     }
 }
