@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::credentials;
 
-#[derive(Clone, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub(crate) struct Namespace(String);
 
 impl Namespace {
@@ -23,7 +23,7 @@ impl fmt::Display for Namespace {
 }
 
 /// A key in its namespace.
-#[derive(Clone, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub(crate) struct KeyName {
     #[serde(rename = "ns")]
     namespace: Namespace,

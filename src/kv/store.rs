@@ -20,8 +20,8 @@ const EXPIRY: Table<(Time, String, String), ()> = Table::new("kv.expiry");
 /// How many keys each namespace holds. An empty namespace has no row.
 const COUNTS: Table<String, u32> = Table::new("kv.count");
 
-/// What is known about a key besides its value. Results show every field, as it is stored.
-#[derive(Serialize, Deserialize)]
+/// What is known about a key besides its value.
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Entry {
     pub(crate) created_at: Time,
     pub(crate) updated_at: Time,
@@ -29,19 +29,6 @@ pub(crate) struct Entry {
     /// Whether it was imported from the Node `moltbook-mcp`. Strangers could write to that store, so such a
     /// value is shown as untrusted.
     pub(crate) imported: bool,
-}
-
-#[derive(Serialize)]
-pub(super) struct ListedNamespace {
-    pub(super) ns: String,
-    pub(super) keys: u32,
-}
-
-#[derive(Serialize)]
-pub(super) struct ListedKey {
-    pub(super) key: String,
-    #[serde(flatten)]
-    pub(super) entry: Entry,
 }
 
 /// The store within one batch, with every expired key out of sight.
@@ -109,23 +96,21 @@ impl<'t, 's> Kv<'t, 's> {
     }
 
     /// Each namespace with its number of keys.
-    pub(super) fn namespaces(&self) -> Result<Vec<ListedNamespace>> {
+    pub(crate) fn namespaces(&self) -> Result<Vec<(String, u32)>> {
         let mut counts = self.tx.scan(&COUNTS, &()).collect::<Result<BTreeMap<_, _>>>()?;
         for (namespace, _) in &self.hidden {
             counts.entry(namespace.clone()).and_modify(|count| *count = count.saturating_sub(1));
         }
-        counts.retain(|_, keys| *keys > 0);
-        Ok(counts.into_iter().map(|(ns, keys)| ListedNamespace { ns, keys }).collect())
+        Ok(counts.into_iter().filter(|(_, count)| *count > 0).collect())
     }
 
     /// The keys of `namespace`, in order.
-    pub(super) fn keys(&self, namespace: &Namespace) -> Result<Vec<ListedKey>> {
-        let mut keys = Vec::new();
-        for stored in self.tx.scan(&ENTRIES, &namespace.to_string()) {
-            let (row, entry) = stored?;
-            keys.extend(self.visible(&row, entry).map(|entry| ListedKey { key: row.1, entry }));
-        }
-        Ok(keys)
+    pub(crate) fn keys(&self, namespace: &Namespace) -> Result<Vec<(String, Entry)>> {
+        let rows = self.tx.scan(&ENTRIES, &namespace.to_string()).collect::<Result<Vec<_>>>()?;
+        Ok(rows
+            .into_iter()
+            .filter_map(|(row, entry)| self.visible(&row, entry).map(|entry| (row.1, entry)))
+            .collect())
     }
 
     fn require_room(&self, namespace: &str) -> Result<()> {

@@ -8,9 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::names::Namespace;
-use super::store::{ListedKey, ListedNamespace, MAX_KEYS, MAX_NAMESPACES};
-use super::{Entry, Json, KeyName, Kv};
+use super::{Json, KeyDetails, KeyName, ListedKey, ListedNamespace, MAX_KEYS, MAX_NAMESPACES, Namespace};
 use crate::kv;
 use crate::render::{TextPage, View, tool};
 
@@ -64,8 +62,9 @@ async fn set(ctx: Ctx, view: View, SetArguments { ns, key, value, ttl }: SetArgu
 async fn get(ctx: Ctx, view: View, KeyArguments { ns, key }: KeyArguments) -> Result<Answer> {
     let found = kv::get(&ctx.state, KeyName::parse(&ns, &key)?).await?;
     let text = found.json.text();
-    let shown = if found.entry.imported { Untrusted::new(text).show(MAX_RESULT_CHARS) } else { text.into() };
-    view.answer(format!("{shown}\n({})", age(&found.entry, view.now())), &found)
+    let shown =
+        if found.details.imported { Untrusted::new(text).show(MAX_RESULT_CHARS) } else { text.into() };
+    view.answer(format!("{shown}\n({})", age(&found.details, view.now())), &found)
 }
 
 async fn delete(ctx: Ctx, view: View, KeyArguments { ns, key }: KeyArguments) -> Result<Answer> {
@@ -89,13 +88,12 @@ async fn list(ctx: Ctx, view: View, ListArguments { ns, after }: ListArguments) 
     let (ns, after) = (ns.filter(|ns| !ns.trim().is_empty()), after.unwrap_or_default());
     match ns {
         Some(ns) => list_keys(&ctx.state, &view, Namespace::parse(&ns)?, after.trim()).await,
-        None if after.trim().is_empty() => list_namespaces(&ctx.state, &view).await,
+        None if after.trim().is_empty() => list_namespaces(&view, kv::namespaces(&ctx.state).await?),
         None => Err(Failure::bad_argument("after", "needs `ns`")),
     }
 }
 
-async fn list_namespaces(state: &State, view: &View) -> Result<Answer> {
-    let items = state.write(|tx| Kv::open(tx)?.namespaces()).await?;
+fn list_namespaces(view: &View, items: Vec<ListedNamespace>) -> Result<Answer> {
     let (mut page, used) = (TextPage::new(), items.len());
     let total_keys: u32 = items.iter().map(|namespace| namespace.keys).sum();
     page.line(format!("{total_keys} of {MAX_KEYS} keys, in {used} of {MAX_NAMESPACES} namespaces."));
@@ -106,14 +104,12 @@ async fn list_namespaces(state: &State, view: &View) -> Result<Answer> {
 }
 
 async fn list_keys(state: &State, view: &View, ns: Namespace, after: &str) -> Result<Answer> {
-    let wanted = ns.clone();
-    let mut items = state.write(move |tx| Kv::open(tx)?.keys(&wanted)).await?;
-    let (mut page, now) = (TextPage::new(), view.now());
+    let (mut items, mut page, now) = (kv::keys(state, ns.clone()).await?, TextPage::new(), view.now());
     let total_keys = items.len();
     items.drain(..items.partition_point(|listed| listed.key.as_str() <= after));
 
     page.line(format!("Keys in {ns}: {total_keys}"));
-    let line = |listed: &ListedKey| format!("{} ({})", listed.key, age(&listed.entry, now));
+    let line = |listed: &ListedKey| format!("{} ({})", listed.key, age(&listed.details, now));
     let shown = page.items(items.iter().take(KEYS_PER_PAGE).map(line));
     let remaining = items.split_off(shown).len();
     let next_after = items.last().filter(|_| remaining > 0).map(|last| last.key.clone());
@@ -124,7 +120,7 @@ async fn list_keys(state: &State, view: &View, ns: Namespace, after: &str) -> Re
     Ok(view.answer(page.finish(), &keys)?.with("listing", "keys"))
 }
 
-fn age(entry: &Entry, now: Time) -> String {
-    let expiry = entry.expires_at.map(|at| format!(", expires in {}", span(now, at))).unwrap_or_default();
-    format!("set {} ago{expiry}", span(entry.updated_at, now))
+fn age(details: &KeyDetails, now: Time) -> String {
+    let expiry = details.expires_at.map(|at| format!(", expires in {}", span(now, at))).unwrap_or_default();
+    format!("set {} ago{expiry}", span(details.updated_at, now))
 }

@@ -13,7 +13,7 @@ const MAX_DATA_DEPTH: usize = 100;
 
 /// A value that may be stored. It is kept as JSON text, which preserves every digit
 /// and cannot make its record too deep to read.
-#[derive(Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Json(String);
 
 impl Json {
