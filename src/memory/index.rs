@@ -178,6 +178,21 @@ fn seconds(time: Time) -> u32 {
 /// The numbers of the texts that match, the best first and among equals the newest. Some may have been
 /// removed from the history since.
 pub(super) fn search(tx: &Tx, search: &Search) -> Result<impl Iterator<Item = u64> + use<>> {
+    let mut best = BinaryHeap::from(matches(tx, search)?);
+    Ok(std::iter::from_fn(move || best.pop().map(|found| found.number)))
+}
+
+/// A text that matches a search. The better of two is the greater.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Match {
+    /// The bits of the score. Those of positive numbers are in the same order as the numbers.
+    score: u32,
+    time: u32,
+    pub(super) number: u64,
+}
+
+/// What [`search`] finds, in the order of the texts' numbers.
+pub(super) fn matches(tx: &Tx, search: &Search) -> Result<Vec<Match>> {
     let (first, mut times) = all_times(tx)?;
     let total = times.iter().filter(|time| **time > 0).count();
     let period = search.since.map_or(1, seconds)..search.before.map_or(u32::MAX, seconds);
@@ -214,12 +229,13 @@ pub(super) fn search(tx: &Tx, search: &Search) -> Result<impl Iterator<Item = u6
         }
     }
     let least = if search.every_word { search.words.len() as f32 } else { 0.0 };
-    let matches = (0_u32..)
-        .zip(scores.into_iter().zip(times))
-        .filter(|(_, (score, time))| *score > 0.0 && *score >= least && period.contains(time));
-    // The bits of positive numbers are in the same order as the numbers.
-    let mut best: BinaryHeap<_> = matches.map(|(at, (score, time))| (score.to_bits(), time, at)).collect();
-    Ok(std::iter::from_fn(move || best.pop().map(|(_, _, at)| first + u64::from(at))))
+    let mut matches = Vec::new();
+    for (number, (score, time)) in (first..).zip(scores.into_iter().zip(times)) {
+        if score > 0.0 && score >= least && period.contains(&time) {
+            matches.push(Match { score: score.to_bits(), time, number });
+        }
+    }
+    Ok(matches)
 }
 
 /// The texts by or to whoever `name` means on each platform, by their distance from `first`.

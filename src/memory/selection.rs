@@ -1,12 +1,13 @@
 //! Which texts of the history the operator's filter selects.
 
+use std::cell::LazyCell;
 use std::collections::{HashSet, VecDeque};
 
 use moltkeeper_actors::{Result, Tx};
 use moltkeeper_platforms::{Attachment, Name, PlatformId, Time, Untrusted};
 
 use super::history::{self, BY_SESSION, PastText};
-use super::index::{self, Search};
+use super::index::{self, Match, Search};
 use super::query::{Piece, Query, folded};
 use super::{our_texts, recall};
 use crate::people::blocklist::Blocklist;
@@ -68,26 +69,26 @@ pub(crate) struct Selection {
     shows_hidden: bool,
     /// The numbers that are yet to be looked at.
     candidates: VecDeque<u64>,
-    /// Each piece of the query, with the texts in which the index finds its words.
-    pieces: Vec<(Piece, HashSet<u64>)>,
+    /// Each piece of the query, with the texts in which the index finds its words, in order of number.
+    pieces: Vec<(Piece, Vec<Match>)>,
     part_of_handle: String,
 }
 
 impl Selection {
     pub(crate) fn new(tx: &Tx, blocklist: Blocklist, shows_hidden: bool, filter: Filter) -> Result<Self> {
-        let found = |search: Search| index::search(tx, &search);
         let (mut person, mut part_of_handle) = (filter.person.clone(), String::new());
         if filter.person_may_be_partial && person.is_some() && !has_talked_with(tx, person.clone())? {
             part_of_handle = person.take().map(|name| folded(&name.key())).unwrap_or_default();
         }
-        let mut candidates = Vec::from_iter(found(Search {
+        let search = Search {
             person,
             platform: filter.platform.clone(),
             since: filter.since,
             before: filter.before,
             ours: (filter.side != Side::Both).then_some(filter.side == Side::Ours),
             ..Search::default()
-        })?);
+        };
+        let mut candidates = Vec::from_iter(index::search(tx, &search)?);
         if let Some(session) = filter.session {
             let its_own =
                 tx.scan(&BY_SESSION, &session).map(|row| Ok(row?.0.1)).collect::<Result<HashSet<_>>>()?;
@@ -100,14 +101,9 @@ impl Selection {
         for piece in Query::new(typed).0 {
             // Each term costs a read of the index, so the rest of a long query is only looked for in the text.
             terms += piece.words.iter().map(|word| word.terms.len()).sum::<usize>();
-            let mut indexed = HashSet::new();
-            if !piece.words.is_empty() && terms <= recall::MAX_QUERY_TERMS {
-                indexed.extend(found(Search {
-                    words: piece.words.clone(),
-                    every_word: true,
-                    ..Search::default()
-                })?);
-            }
+            let is_indexed = !piece.words.is_empty() && terms <= recall::MAX_QUERY_TERMS;
+            let search = Search { words: piece.words.clone(), every_word: true, ..Search::default() };
+            let indexed = if is_indexed { index::matches(tx, &search)? } else { Vec::new() };
             pieces.push((piece, indexed));
         }
         Ok(Self { filter, blocklist, shows_hidden, candidates: candidates.into(), pieces, part_of_handle })
@@ -164,9 +160,11 @@ impl Selection {
             return true;
         }
         let handle = text.person.as_ref().map(|name| folded(name.raw())).unwrap_or_default();
-        let words = folded(&all_words(text));
-        let has = |(piece, indexed): &(Piece, HashSet<u64>)| {
-            indexed.contains(&number) || piece.is_in(&words, &handle)
+        // The words are folded only for a piece that the index does not find in this text.
+        let words = LazyCell::new(|| folded(&all_words(text)));
+        let has = |(piece, indexed): &(Piece, Vec<Match>)| {
+            indexed.binary_search_by_key(&number, |found| found.number).is_ok()
+                || piece.is_in(&words, &handle)
         };
         handle.contains(&self.part_of_handle) && self.pieces.iter().all(has)
     }
