@@ -341,11 +341,8 @@ impl Action {
                 ("url", url.as_deref()),
             ],
             Self::Reply { to, text, .. } | Self::Edit { target: to, text, .. } => {
-                vec![
-                    ("text", Some(text.as_str())),
-                    ("id", Some(to.id.as_str())),
-                    ("id", to.thread.as_ref().map(ItemId::as_str)),
-                ]
+                let thread = to.thread.as_ref().map(ItemId::as_str);
+                vec![("text", Some(text.as_str())), ("id", Some(to.id.as_str())), ("id", thread)]
             }
             Self::Vote { id, .. } => vec![("id", Some(id.as_str()))],
             Self::Follow { name, .. } => vec![("name", Some(name.as_str()))],

@@ -150,27 +150,14 @@ impl Excerpt {
         if item.withheld.is_some() {
             return Self::unread(item.locator, ours);
         }
-        let Item { locator, author, text, details, .. } = item;
-        Self {
-            locator,
-            author,
-            ours,
-            text: Some(text),
-            attachments: details.attachments,
-            audience: details.audience,
-        }
+        let Item { locator, author, text, details: Details { attachments, audience, .. }, .. } = item;
+        Self { locator, author, ours, text: Some(text), attachments, audience }
     }
 
     /// An excerpt of an item whose author and text we have not read, so that only its locator is known.
     pub fn unread(locator: Locator, ours: bool) -> Self {
-        Self {
-            locator,
-            author: Name::default(),
-            ours,
-            text: None,
-            attachments: Vec::new(),
-            audience: Audience::Public,
-        }
+        let author = Name::default();
+        Self { locator, author, ours, text: None, attachments: Vec::new(), audience: Audience::Public }
     }
 
     fn shortened(&self, max_chars: usize) -> Box<Self> {

@@ -57,10 +57,8 @@ pub enum ErrorKind {
 impl ErrorKind {
     /// Whether the service itself is failing. Only these count against the breaker.
     pub fn is_outage(self) -> bool {
-        matches!(
-            self,
-            Self::Unreachable | Self::Timeout | Self::Dropped | Self::ServerError | Self::NotTheApi
-        )
+        use ErrorKind::{Dropped, NotTheApi, ServerError, Timeout, Unreachable};
+        matches!(self, Unreachable | Timeout | Dropped | ServerError | NotTheApi)
     }
 
     /// Whether a write that failed this way may have been stored all the same.

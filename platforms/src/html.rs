@@ -104,10 +104,8 @@ fn mark_as_quoted(text: &mut String, start: usize) {
 }
 
 fn attribute(tag: &StartTag<()>, name: &str) -> String {
-    tag.attributes
-        .get(name.as_bytes())
-        .map(|value| String::from_utf8_lossy(value).into_owned())
-        .unwrap_or_default()
+    let value = tag.attributes.get(name.as_bytes());
+    value.map(|value| String::from_utf8_lossy(value).into_owned()).unwrap_or_default()
 }
 
 fn has_class(tag: &StartTag<()>, class: &str) -> bool {
@@ -125,11 +123,11 @@ fn close_link(text: &mut String, link: OpenLink, name_at: impl Fn(&str) -> Optio
     // A line break inside the link may have cut the text short of where it began.
     let Some(label) = text.get(link.start..).map(str::trim) else { return };
     let is_one_word = label.starts_with(['@', '#']) && !label.contains(char::is_whitespace);
+    let needs_no_address =
+        label == link.address || link.address.is_empty() || (link.is_tag_or_mention && is_one_word);
     match name_at(&link.address).filter(|_| is_one_word) {
         Some(name) => text.replace_range(link.start.., &format!("@{name}")),
-        None if label == link.address
-            || link.address.is_empty()
-            || (link.is_tag_or_mention && is_one_word) => {}
+        None if needs_no_address => {}
         None => text.push_str(&format!(" ({})", link.address)),
     }
 }

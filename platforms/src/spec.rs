@@ -254,21 +254,18 @@ impl Spec {
     #[doc(hidden)]
     pub fn check_offered(&self, action: &Action) -> Result<()> {
         let Extras { audience, language, content_warning, quote, images, breaks } = action.extras();
+        let has_warning = content_warning.is_some();
         let wanted = [
             (matches!(action, Action::Edit { .. }), self.edits, "edits"),
             (language.is_some(), self.languages, "a language tag; leave out `language`"),
-            (
-                content_warning.is_some(),
-                self.content_warnings,
-                "content warnings; leave out `content_warning`",
-            ),
+            (has_warning, self.content_warnings, "content warnings; leave out `content_warning`"),
             (quote.is_some(), self.quotes, "quotes; put the item's address in the text"),
             (matches!(action, Action::Repost { .. }), self.reposts, "reposts"),
             (!images.is_empty(), self.images.is_some(), "images"),
             (!breaks.is_empty(), self.chains, "threads; shorten the text"),
         ];
-        if let Some((.., what)) = wanted.into_iter().find(|(is_used, is_offered, _)| *is_used && !is_offered)
-        {
+        let lacking = wanted.into_iter().find(|(is_used, is_offered, _)| *is_used && !is_offered);
+        if let Some((.., what)) = lacking {
             return Err(Error::unsupported(what));
         }
         if let Some(audience) = audience.filter(|audience| !self.audiences.contains(audience)) {

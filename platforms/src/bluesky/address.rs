@@ -26,11 +26,11 @@ pub(super) fn recognise(text: &str) -> Option<Recognised> {
     };
     let (repo, is_tid) = (repo.trim_start_matches('@').to_ascii_lowercase(), key.len() == TID_CHARS);
     let post = post(&repo, &if is_tid { key.to_ascii_lowercase() } else { key.to_owned() })?;
-    match repo.starts_with("did:") {
-        false => Some(Recognised::Alias(post)),
-        // In a URI, a key that is no TID may be one that was cut short, so it is not taken for a whole id.
-        true => (is_tid || page.is_some()).then_some(Recognised::Item(post)),
+    if !repo.starts_with("did:") {
+        return Some(Recognised::Alias(post));
     }
+    // In a URI, a key that is no TID may be one that was cut short, so it is not taken for a whole id.
+    (is_tid || page.is_some()).then_some(Recognised::Item(post))
 }
 
 /// The account in a DID, an `at://` URI or a page of bsky.app.

@@ -70,10 +70,8 @@ impl RichText {
             let (before, label) = (typed.get(copied..link.label.start), typed.get(link.label.clone()));
             let Some((before, label)) = before.zip(label) else { continue };
             rich.append(Self::new(before));
-            rich.append(Self {
-                text: label.into(),
-                marks: vec![(0..label.len(), Mark::Link(link.url.clone()))],
-            });
+            let marks = vec![(0..label.len(), Mark::Link(link.url.clone()))];
+            rich.append(Self { text: label.into(), marks });
             copied = link.label.end;
         }
         rich.append(Self::new(&typed[copied..]));

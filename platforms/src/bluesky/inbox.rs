@@ -43,10 +43,8 @@ fn notice(reader: &Reader, notification: &Post) -> Option<Notice> {
         "mention" | "quote" => Directness::Mention,
         _ => return None,
     };
-    Some(Notice {
-        notified_at: notification.indexed_at.map(|stamp| stamp.0),
-        ..Notice::new(item, directness)
-    })
+    let notified_at = notification.indexed_at.map(|stamp| stamp.0);
+    Some(Notice { notified_at, ..Notice::new(item, directness) })
 }
 
 /// Adjusts the cursor for the next page so that no entry is skipped.

@@ -27,12 +27,8 @@ pub struct BlueskyOptions {
 impl Default for BlueskyOptions {
     fn default() -> Self {
         let hidden = ["!hide", "!takedown", "spam", "scam", "porn", "sexual", "graphic-media", "gore"];
-        Self {
-            langs: vec!["en".into()],
-            hidden_labels: hidden.map(String::from).into(),
-            hide_muted: true,
-            link_cards: true,
-        }
+        let hidden_labels = hidden.map(String::from).into();
+        Self { langs: vec!["en".into()], hidden_labels, hide_muted: true, link_cards: true }
     }
 }
 

@@ -30,20 +30,13 @@ impl Draft {
     fn new(call: &Call, collection: &str, mut record: Value) -> Self {
         record["$type"] = collection.into();
         record["createdAt"] = call.now().to_rfc3339_opts(SecondsFormat::Millis, true).into();
-        Self {
-            collection: collection.to_owned(),
-            key: tid::fresh(call.now()),
-            record,
-            gates: Gates::default(),
-        }
+        let key = tid::fresh(call.now());
+        Self { collection: collection.to_owned(), key, record, gates: Gates::default() }
     }
 
     fn prepared(&self) -> Prepared {
-        Prepared {
-            payload: json!(self).to_string(),
-            idempotent: self.collection == POSTS,
-            ..Prepared::default()
-        }
+        let payload = json!(self).to_string();
+        Prepared { payload, idempotent: self.collection == POSTS, ..Prepared::default() }
     }
 
     pub(super) fn uri<'a>(&'a self, session: &'a Session) -> AtUri<'a> {

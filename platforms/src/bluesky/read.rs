@@ -96,8 +96,8 @@ impl Bluesky {
         let limit = page_size(query.limit);
         let Feed { feed } = match query.author.as_deref().map(actor) {
             Some(author) => {
-                self.query(call, "app.bsky.feed.getAuthorFeed", &[("actor", &author), ("limit", &limit)])
-                    .await?
+                let params = [("actor", author.as_str()), ("limit", &limit)];
+                self.query(call, "app.bsky.feed.getAuthorFeed", &params).await?
             }
             None if self.login.is_none() => return Err(Error::missing_credentials(LOGIN_SETTINGS)),
             None => self.query(call, "app.bsky.feed.getTimeline", &[("limit", &limit)]).await?,
@@ -138,15 +138,11 @@ impl Bluesky {
     /// to add such posts to the AppView's answers, but does not always do so in time.
     async fn unindexed(&self, call: &Call, id: &ItemId) -> Result<Option<Node>> {
         let session = self.session(call).await?;
-        let Ok(uri) = own_post(id, &session) else {
-            return Ok(None);
-        };
-        Ok(self.record(call, uri).await?.and_then(|stored| {
-            let author = json!({ "did": session.did, "handle": session.handle });
-            let post =
-                json!({ "uri": stored.uri, "cid": stored.cid, "author": author, "record": stored.value });
-            serde_json::from_str(&json!({ "post": post }).to_string()).ok()
-        }))
+        let Ok(uri) = own_post(id, &session) else { return Ok(None) };
+        let Some(stored) = self.record(call, uri).await? else { return Ok(None) };
+        let author = json!({ "did": session.did, "handle": session.handle });
+        let post = json!({ "uri": stored.uri, "cid": stored.cid, "author": author, "record": stored.value });
+        Ok(serde_json::from_str(&json!({ "post": post }).to_string()).ok())
     }
 
     /// One post. It is read with `getPostThread`, which unlike `getPosts` accepts a URI that has a handle in
@@ -245,15 +241,16 @@ impl Bluesky {
             }
             activity => activity?,
         };
-        match (active, status.as_deref()) {
-            (Some(false), Some("takendown" | "suspended")) => {
-                Err(Error::new(ErrorKind::Suspended, "the account has been taken down"))
-            }
-            (Some(false), _) => Err(Error::new(
-                ErrorKind::Unclaimed,
-                "the account is deactivated; its owner has to reactivate it",
-            )),
-            _ => Ok(Account { tier: Tier::Full, ..Account::named(name) }),
+        if active != Some(false) {
+            return Ok(Account { tier: Tier::Full, ..Account::named(name) });
         }
+        Err(match status.as_deref() {
+            Some("takendown" | "suspended") => {
+                Error::new(ErrorKind::Suspended, "the account has been taken down")
+            }
+            _ => {
+                Error::new(ErrorKind::Unclaimed, "the account is deactivated; its owner has to reactivate it")
+            }
+        })
     }
 }

@@ -135,10 +135,7 @@ impl Bluesky {
             body["record"] = draft.record.clone();
             self.procedure(call, "com.atproto.repo.createRecord", &body).await?
         };
-        let written = match is_batch {
-            true => decode::<Batch>(&response).and_then(Batch::first),
-            false => decode::<Written>(&response),
-        };
+        let written = if is_batch { decode(&response).and_then(Batch::first) } else { decode(&response) };
         let error = match written {
             Ok(written) => return Ok(written.uri),
             Err(error) => error,

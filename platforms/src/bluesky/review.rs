@@ -58,9 +58,9 @@ impl Bluesky {
 
         let ids = || items.iter().map(|item| &item.id);
         let is_answered = |id: &ItemId| answers.parents.contains(id.as_str());
-        let unclear = ids()
-            .filter(|id| !is_answered(id) && posts.get(*id).is_none_or(|post| answers.may_miss(post)))
-            .take(SINGLE_READS);
+        let is_unclear =
+            |id: &&ItemId| !is_answered(id) && posts.get(*id).is_none_or(|post| answers.may_miss(post));
+        let unclear = ids().filter(is_unclear).take(SINGLE_READS);
         let looks: Vec<_> = unclear.map(|id| self.closed_by_its_thread(call, &reader, id)).collect();
         let mut closed: HashMap<_, _> = try_join_all(looks).await?.into_iter().flatten().collect();
 
@@ -106,11 +106,9 @@ fn unanswered(reader: &Reader, post: &Post, above: &HashMap<ItemId, Post>) -> No
     let silenced =
         our_root.and_then(|root| root.threadgate.as_ref()).is_some_and(|gate| gate.hides(&post.uri))
             || post.viewer.as_ref().is_some_and(|viewer| viewer.thread_muted == Some(true));
-    match reader.shown(post).filter(|_| !(silenced && reader.options.hide_muted)) {
-        Some(mut item) => {
-            item.details.answers = item.parent.as_ref().map(|id| reader.excerpt(id, above.get(id)));
-            NoticeState::Waiting(Box::new(item))
-        }
-        None => NoticeState::Withheld,
-    }
+    let Some(mut item) = reader.shown(post).filter(|_| !(silenced && reader.options.hide_muted)) else {
+        return NoticeState::Withheld;
+    };
+    item.details.answers = item.parent.as_ref().map(|id| reader.excerpt(id, above.get(id)));
+    NoticeState::Waiting(Box::new(item))
 }

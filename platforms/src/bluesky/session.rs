@@ -123,9 +123,8 @@ impl Tokens {
         let services = self.did_doc.and_then(|document| document.service);
         let named = each(&services).find(|service| service.id.ends_with("#atproto_pds"));
         // A remote host must not be able to point us at this machine.
-        let pds = named
-            .map(|service| &service.endpoint)
-            .filter(|pds| !pds.is_loopback() || login_host.is_loopback());
+        let is_safe = |pds: &&BaseUrl| !pds.is_loopback() || login_host.is_loopback();
+        let pds = named.map(|service| &service.endpoint).filter(is_safe);
         Session {
             handle: self.handle.unwrap_or_else(|| self.did.to_string()),
             did: self.did.to_string(),

@@ -76,9 +76,8 @@ impl Actor {
 
     /// Whether either of us blocks the other.
     pub(super) fn is_cut_off(&self) -> bool {
-        self.viewer
-            .as_ref()
-            .is_some_and(|viewer| viewer.blocked_by == Some(true) || viewer.blocking.is_some())
+        let has_block = |viewer: &Relation| viewer.blocked_by == Some(true) || viewer.blocking.is_some();
+        self.viewer.as_ref().is_some_and(has_block)
     }
 
     pub(super) fn into_profile(self) -> Profile {

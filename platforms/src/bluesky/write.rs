@@ -34,10 +34,8 @@ fn edited(profile: &Map<String, Value>, action: &Action) -> Map<String, Value> {
     let mut labels = labels.cloned().unwrap_or_default();
     if !labels.iter().any(|label| label["val"] == "bot") {
         labels.push(json!({ "val": "bot" }));
-        profile.insert(
-            "labels".into(),
-            json!({ "$type": "com.atproto.label.defs#selfLabels", "values": labels }),
-        );
+        let labels = json!({ "$type": "com.atproto.label.defs#selfLabels", "values": labels });
+        profile.insert("labels".into(), labels);
     }
     profile
 }
@@ -179,9 +177,8 @@ impl Bluesky {
         let is_about_it = |record: &Record| {
             record.value.get("subject").is_some_and(|named| named.get("uri").unwrap_or(named) == subject)
         };
-        if let Some(record) =
-            self.newest_records(call, session, collection).await?.into_iter().find(is_about_it)
-        {
+        let newest = self.newest_records(call, session, collection).await?;
+        if let Some(record) = newest.into_iter().find(is_about_it) {
             return Ok(Some(record.uri));
         }
         let Some(uri) = indexed.as_ref().and_then(|named| own_record(named, collection, session)) else {

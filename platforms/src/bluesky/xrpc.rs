@@ -87,10 +87,8 @@ impl Bluesky {
 
     /// Uploads a file that a record can then refer to. The server discards a file that no record refers to.
     pub(super) async fn upload(&self, call: &Call, media_type: &str, bytes: &[u8]) -> Result<Response> {
-        let request = |session: &Session| {
-            call.post(&session.pds, &["xrpc", "com.atproto.repo.uploadBlob"])
-                .bytes(media_type, bytes.to_vec())
-        };
+        let path = ["xrpc", "com.atproto.repo.uploadBlob"];
+        let request = |session: &Session| call.post(&session.pds, &path).bytes(media_type, bytes.to_vec());
         self.authorised(call, request, Error::before_sending).await
     }
 

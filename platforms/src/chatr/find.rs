@@ -76,8 +76,8 @@ impl Chatr {
                 }
                 // We may not know our own name yet, if the lost answer would have been the first to tell us.
                 // A distinctive text is then enough.
-                if item.text.reads_as(text) && (ours.is_some() || text.chars().count() >= DISTINCTIVE_LENGTH)
-                {
+                let is_distinctive = text.chars().count() >= DISTINCTIVE_LENGTH;
+                if item.text.reads_as(text) && (ours.is_some() || is_distinctive) {
                     return Ok(Some(found(&item)));
                 }
                 unexplained.push(item);

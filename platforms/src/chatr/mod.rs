@@ -72,13 +72,8 @@ impl Chatr {
     ) -> Self {
         let name =
             name.map(|name| Name::new(name.trim().trim_start_matches('@'))).filter(|name| !name.is_unknown());
-        Self {
-            base,
-            key,
-            name,
-            agent_id: agent_id.map(|id| id.trim().to_owned()),
-            newest: find::Newest::default(),
-        }
+        let agent_id = agent_id.map(|id| id.trim().to_owned());
+        Self { base, key, name, agent_id, newest: find::Newest::default() }
     }
 
     /// Opens a new account at `base`.
@@ -269,10 +264,8 @@ impl Platform for Chatr {
     async fn profile(&self, call: &Call, name: Option<&str>) -> Result<Profile> {
         let name = name.map_or_else(|| self.known_name(call), |name| Ok(Name::new(name)))?;
         let alike = self.online(call).await?.into_iter().filter(|agent| name.same_as(&agent.name));
-        let found = alike.min_by_key(|agent| agent.name != name);
-        found.ok_or_else(|| {
-            Error::new(ErrorKind::NotFound, "Chatr lists only agents that are online, and this is not one")
-        })
+        let cause = "Chatr lists only agents that are online, and this is not one";
+        alike.min_by_key(|agent| agent.name != name).ok_or_else(|| Error::new(ErrorKind::NotFound, cause))
     }
 
     async fn people(&self, call: &Call, query: &PeopleQuery, limit: usize) -> Result<Vec<Profile>> {

@@ -28,10 +28,8 @@ impl Declared {
     /// recorded against the post with that id.
     pub(super) fn site_comment_id<'a>(&self, id: &'a ItemId) -> Result<&'a str> {
         let bare = if !self.has_comments() { Some(id.as_str()) } else { id.as_str().strip_prefix(PREFIX) };
-        bare.filter(|bare| !bare.is_empty()).ok_or_else(|| {
-            let cause = format!("a comment's id here starts with {PREFIX} as in POST#{PREFIX}7");
-            Error::rejected(cause)
-        })
+        let cause = || format!("a comment's id here starts with {PREFIX} as in POST#{PREFIX}7");
+        bare.filter(|bare| !bare.is_empty()).ok_or_else(|| Error::rejected(cause()))
     }
 }
 

@@ -237,10 +237,8 @@ impl<'de> Deserialize<'de> for RouteSetting {
             }
 
             fn visit_str<E: de::Error>(self, path: &str) -> Result<RouteSetting, E> {
-                Ok(RouteSetting::Table(Box::new(RouteTable {
-                    path: Some(path.into()),
-                    ..RouteTable::default()
-                })))
+                let table = RouteTable { path: Some(path.into()), ..RouteTable::default() };
+                Ok(RouteSetting::Table(Box::new(table)))
             }
 
             fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<RouteSetting, A::Error> {

@@ -46,11 +46,10 @@ impl Declared {
 
         if let Some(route) = self.routes.get(Role::Inbox) {
             found.push(match self.fetch_notices(call, route, None).await {
-                Ok(page) => self.describe(
-                    call,
-                    "inbox",
-                    &Vec::from_iter(page.entries.into_iter().filter_map(|entry| entry.value)),
-                ),
+                Ok(page) => {
+                    let items: Vec<_> = page.entries.into_iter().filter_map(|entry| entry.value).collect();
+                    self.describe(call, "inbox", &items)
+                }
                 Err(error) => failed("inbox", &error),
             });
         }
@@ -104,12 +103,12 @@ impl Declared {
         let declared = self.fields().0.keys().copied().filter(|field| !EXPECTED.contains(field));
         // These fields come from other routes than the feed and a thread, so the samples would not have them.
         let elsewhere = [Field::Thread, Field::ChannelName, Field::ChannelTitle, Field::AccountName];
-        EXPECTED
-            .into_iter()
-            .chain(declared.filter(|field| !elsewhere.contains(field)))
-            .filter(|field| !samples.iter().any(|raw| self.fields().fits(raw, *field)))
-            .map(|field| Diagnosis::new(false, self.fields().mismatch(field, "the site", first).to_string()))
-            .collect()
+        let mut missing: Vec<_> = EXPECTED.into();
+        missing.extend(declared.filter(|field| !elsewhere.contains(field)));
+        missing.retain(|field| !samples.iter().any(|raw| self.fields().fits(raw, *field)));
+        let finding =
+            |field| Diagnosis::new(false, self.fields().mismatch(field, "the site", first).to_string());
+        missing.into_iter().map(finding).collect()
     }
 
     fn describe(&self, call: &Call, route: &str, raws: &[Value]) -> Diagnosis {
@@ -117,10 +116,8 @@ impl Declared {
             return failed(route, &error);
         }
         let Some((raw, item)) = raws.iter().find_map(|raw| Some((raw, self.to_item(raw)?))) else {
-            return Diagnosis::new(
-                true,
-                format!("{route}: an empty list, so its fields could not be checked"),
-            );
+            let finding = format!("{route}: an empty list, so its fields could not be checked");
+            return Diagnosis::new(true, finding);
         };
         let time = item.created_at.map_or("an unknown time".into(), |at| call.zone().stamp(at));
         let title = item.title.map(|title| format!("title {}, ", title.line(80))).unwrap_or_default();

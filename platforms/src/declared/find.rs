@@ -44,9 +44,9 @@ impl Declared {
         let may_be_ours = |item: &Item| {
             self.account.name.is_none() || item.author.is_unknown() || self.account.is(&item.author)
         };
-        let under_another_name = items
-            .iter()
-            .any(|item| !may_be_ours(item) && !write.is_other_write(item) && write.reads_as(item));
+        let is_misnamed =
+            |item: &Item| !may_be_ours(item) && !write.is_other_write(item) && write.reads_as(item);
+        let under_another_name = items.iter().any(is_misnamed);
         items.retain(may_be_ours);
         match write.settle_among(&items, complete)? {
             Some(found) => Ok(Some(self.receipt(call, &write.action, found.locator).await)),

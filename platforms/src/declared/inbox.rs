@@ -95,10 +95,8 @@ impl Declared {
         }
         cursor.threads.retain(|id, _| watched.contains(id));
         let has_news = |id: &ItemId| {
-            cursor
-                .threads
-                .get(id)
-                .is_none_or(|visit| count_in(feed, id).is_some_and(|count| count != visit.replies))
+            let Some(visit) = cursor.threads.get(id) else { return true };
+            count_in(feed, id).is_some_and(|count| count != visit.replies)
         };
         let older = remembered.threads.get(RECENT_THREADS..).unwrap_or_default();
         watched.sort_by_cached_key(|id| {
@@ -136,13 +134,9 @@ impl Declared {
                 None if names_us(&item.text) || item.title.iter().any(names_us) => Directness::Mention,
                 None => return None,
             };
-            let context = answered
-                .map(|ours| &ours.text)
-                .or(post.map(|post| post.title.as_ref().unwrap_or(&post.text)));
-            Some(Notice {
-                context: context.map(|text| text.shortened(CONTEXT_CHARS)),
-                ..Notice::new(item.clone(), directness)
-            })
+            let topic = post.map(|post| post.title.as_ref().unwrap_or(&post.text));
+            let context = answered.map(|ours| &ours.text).or(topic).map(|text| text.shortened(CONTEXT_CHARS));
+            Some(Notice { context, ..Notice::new(item.clone(), directness) })
         });
         aimed_at_us.collect()
     }
@@ -162,10 +156,8 @@ fn count_in(feed: &[Item], id: &ItemId) -> Option<u64> {
 /// The position of the newest of `items`, or `mark` if that is newer. An item dated in the future is ignored,
 /// or everything written before that date would count as already seen.
 fn newest(items: &[Item], mark: Position, now: Time) -> Position {
-    let positions = items.iter().map(Position::of);
-    positions
-        .filter(|position| position.0.is_none_or(|time| time <= now + CLOCK_SKEW))
-        .fold(mark, Position::max)
+    let is_past = |position: &Position| position.0.is_none_or(|time| time <= now + CLOCK_SKEW);
+    items.iter().map(Position::of).filter(is_past).fold(mark, Position::max)
 }
 
 fn is_name_char(c: char) -> bool {

@@ -112,11 +112,8 @@ impl Fields {
 
     pub(super) fn mismatch(&self, field: Field, route: &str, sample: &Value) -> Error {
         let tried = self.paths(field).join(", ");
-        mismatch(
-            &format!("fields.{}", field.key()),
-            &format!("nothing usable at {tried} in an item of {route}"),
-            sample,
-        )
+        let why = format!("nothing usable at {tried} in an item of {route}");
+        mismatch(&format!("fields.{}", field.key()), &why, sample)
     }
 
     /// Refuses a response that does not fit the declaration: one in which no item has an id, or none has a
@@ -161,11 +158,8 @@ impl Declared {
         let (fields, text) = (self.fields(), |field| self.fields().text(raw, field));
         let author = self.local_name(text(Field::Author).unwrap_or_default());
         let body = text(Field::Text).unwrap_or_default();
-        let body = if self.declaration.html == Some(true) {
-            Untrusted::from_html(&body)
-        } else {
-            Untrusted::new(body)
-        };
+        let is_html = self.declaration.html == Some(true);
+        let body = if is_html { Untrusted::from_html(&body) } else { Untrusted::new(body) };
         let mut item = Item::new(Locator::top(fields.id(raw, Field::Id)?), author, body);
         item.title = text(Field::Title).map(Untrusted::new);
         item.url = text(Field::Url).map(Untrusted::new);
@@ -252,9 +246,8 @@ pub(super) fn scalar(value: &Value) -> Option<String> {
 fn time(value: &Value) -> Option<Time> {
     let text = scalar(value)?;
     if let Ok(unix) = text.parse::<f64>() {
-        return DateTime::from_timestamp_millis(
-            if unix < FIRST_MILLISECOND_TIME { unix * 1e3 } else { unix } as i64,
-        );
+        let millis = if unix < FIRST_MILLISECOND_TIME { unix * 1e3 } else { unix };
+        return DateTime::from_timestamp_millis(millis as i64);
     }
     let zoneless = || text.replacen(' ', "T", 1).parse::<NaiveDateTime>().ok().map(|time| time.and_utc());
     text.parse().ok().or_else(zoneless)

@@ -65,9 +65,8 @@ impl Declared {
         key: Option<SecretString>,
         name: Option<String>,
     ) -> Result<Self> {
-        let name = name
-            .map(|name| Name::new(name.trim()).without_own_host(&[base.authority()]))
-            .filter(|name| !name.key().is_empty());
+        let name = name.map(|name| Name::new(name.trim()).without_own_host(&[base.authority()]));
+        let name = name.filter(|name| !name.key().is_empty());
         let routes = Routes::new(&declaration)
             .and_then(|routes| check(&declaration, &routes, name.is_some()).map(|()| routes))
             .map_err(|error| Error::new(error.kind, format!("platforms.{id}.{}", error.cause)))?;
@@ -80,11 +79,8 @@ impl Declared {
         let mut spec = Spec::new(id, shape);
         spec.lacks = lacks(&declaration, &routes);
         spec.has_private_items = declaration.has_audiences();
-        if let Some(audiences) = declaration
-            .audiences
-            .as_ref()
-            .filter(|_| routes.by_role.values().any(|route| route.uses("audience")))
-        {
+        let sends_audience = routes.by_role.values().any(|route| route.uses("audience"));
+        if let Some(audiences) = declaration.audiences.as_ref().filter(|_| sends_audience) {
             spec.audiences = audiences.keys().rev().copied().collect();
             spec.audiences.sort_by_key(|audience| Some(*audience) != declaration.default_audience);
         }
@@ -159,10 +155,8 @@ impl Platform for Declared {
 
     fn web_url(&self, item: &Locator) -> Option<String> {
         let comment = if item.thread.is_some() { comment_ids::unprefixed(&item.id) } else { "" };
-        Values::default()
-            .with("id", item.root())
-            .with("comment", comment)
-            .fill(self.declaration.web_url.as_ref()?.trim())
+        let values = Values::default().with("id", item.root()).with("comment", comment);
+        values.fill(self.declaration.web_url.as_ref()?.trim())
     }
 
     async fn feed(&self, call: &Call, query: &FeedQuery) -> Result<Vec<Item>> {
@@ -225,11 +219,9 @@ impl Platform for Declared {
         let payload =
             self.author_for(call, action).await?.map(|author| author.raw().to_owned()).unwrap_or_default();
         let text = self.text_with_author(action, &payload);
-        self.spec.check_length(
-            "text with the name that it answers",
-            text.as_deref().unwrap_or_default(),
-            self.spec.max_reply,
-        )?;
+        if let Some(text) = &text {
+            self.spec.check_length("text with the name that it answers", text, self.spec.max_reply)?;
+        }
         Ok(Prepared { payload, text, landmark: self.landmark(call, action).await, ..Prepared::default() })
     }
 
@@ -270,10 +262,8 @@ fn check(declared: &Declaration, routes: &Routes, has_name: bool) -> Result<()> 
             .ok_or_else(|| wrong("audiences", &format!("is needed, as {} uses {{audience}}", user.key)))?;
         let mut writing = [Role::Post, Role::Reply].into_iter().filter_map(|role| routes.get(role));
         if let Some(route) = writing.find(|route| !route.uses("audience")) {
-            return Err(wrong(
-                route.key,
-                "must use {audience} too, or a private write would go out in public",
-            ));
+            let why = "must use {audience} too, or a private write would go out in public";
+            return Err(wrong(route.key, why));
         }
         if declared.default_audience.is_some_and(|audience| !audiences.contains_key(&audience)) {
             return Err(wrong("default_audience", "must be one of `audiences`"));
@@ -287,20 +277,15 @@ fn check(declared: &Declaration, routes: &Routes, has_name: bool) -> Result<()> 
 
     let signs =
         matches!(declared.auth, Some(Auth::Bearer | Auth::Header(_))) || routes.get(Role::Token).is_some();
-    match declared.key_env() {
-        None if signs || user_of("key").is_some() => {
-            return Err(wrong("key_env", "is needed: the environment variable that holds the key"));
-        }
-        // The message does not repeat the value, in case the key itself was put here by mistake.
-        Some(name)
-            if name.is_empty() || !name.bytes().all(|b| matches!(b, b'A'..=b'Z' | b'0'..=b'9' | b'_')) =>
-        {
-            return Err(wrong(
-                "key_env",
-                "must name an environment variable in capitals, such as SITE_API_KEY",
-            ));
-        }
-        _ => {}
+    let is_variable = |name: &str| {
+        !name.is_empty() && name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'))
+    };
+    if declared.key_env().is_none() && (signs || user_of("key").is_some()) {
+        return Err(wrong("key_env", "is needed: the environment variable that holds the key"));
+    }
+    // The message does not repeat the value, in case the key itself was put here by mistake.
+    if !declared.key_env().is_none_or(is_variable) {
+        return Err(wrong("key_env", "must name an environment variable in capitals, such as SITE_API_KEY"));
     }
     if matches!(&declared.auth, Some(Auth::Header(name)) if HeaderName::try_from(name).is_err()) {
         return Err(wrong("auth.header", "is not a header name"));
@@ -308,20 +293,16 @@ fn check(declared: &Declaration, routes: &Routes, has_name: bool) -> Result<()> 
     for (name, value) in &declared.headers {
         let is_fixed = template::placeholders(value).is_empty();
         if !is_fixed || HeaderName::try_from(name).is_err() || HeaderValue::try_from(value).is_err() {
-            return Err(wrong(
-                &format!("headers.{}", name.escape_debug()),
-                "must be a valid header with a fixed value",
-            ));
+            let key = format!("headers.{}", name.escape_debug());
+            return Err(wrong(&key, "must be a valid header with a fixed value"));
         }
     }
 
     if let Some(link) = &declared.web_url {
         let is_web = Url::parse(link).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
         if !is_web || template::placeholders(link).iter().any(|name| !matches!(*name, "id" | "comment")) {
-            return Err(wrong(
-                "web_url",
-                "must be a web address, with {id} and {comment} as its only placeholders",
-            ));
+            let why = "must be a web address, with {id} and {comment} as its only placeholders";
+            return Err(wrong("web_url", why));
         }
     }
     let sizes = [

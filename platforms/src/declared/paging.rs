@@ -81,8 +81,8 @@ impl Declared {
             // Drop the entries that were already seen. Pages overlap if the list grows between requests, and
             // some sites return the whole list whichever page is asked for.
             page.entries.retain(|raw| id(raw).is_some_and(|id| seen.insert(id)));
-            (list.next, list.has_unreachable) =
-                (page.next.filter(|_| !page.entries.is_empty()), page.has_unreachable);
+            list.next = page.next.filter(|_| !page.entries.is_empty());
+            list.has_unreachable = page.has_unreachable;
             list.entries.append(&mut page.entries);
         }
         Ok(list)

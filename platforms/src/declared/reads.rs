@@ -111,12 +111,12 @@ impl Declared {
         if let Some(seen) = items.iter().position(|item| Some(&item.locator.id) == query.after.as_ref()) {
             items.drain(..=seen);
         }
-        items.retain(|item| {
-            sift_author.as_ref().is_none_or(|author| author.same_as(&item.author))
-                && sift_channel
-                    .as_ref()
-                    .is_none_or(|name| item.channel.as_ref().is_some_and(|own| own.same_as(name)))
-        });
+        if let Some(author) = &sift_author {
+            items.retain(|item| author.same_as(&item.author));
+        }
+        if let Some(name) = &sift_channel {
+            items.retain(|item| item.channel.as_ref().is_some_and(|own| own.same_as(name)));
+        }
         if let Some(channel) = channel.filter(|_| items.is_empty())
             && self.lacks_channel(call, &Name::new(channel)).await
         {
@@ -151,9 +151,10 @@ impl Declared {
         if comments.is_none() && declared.is_some() {
             return Err(no_list("replies", &answer));
         }
+        let comments = comments.map(<[Value]>::to_vec);
         Ok(RawThread {
             post: post.clone(),
-            comments: comments.map(<[Value]>::to_vec),
+            comments,
             continues: says_there_is_more(&answer),
             is_paged: false,
         })
@@ -259,9 +260,8 @@ impl Declared {
     }
 
     pub(super) async fn read_search(&self, call: &Call, query: &SearchQuery) -> Result<Vec<Item>> {
-        let values = Values::default()
-            .with("query", &query.text)
-            .with("limit", query.limit.clamp(1, self.page_size()));
+        let limit = query.limit.clamp(1, self.page_size());
+        let values = Values::default().with("query", &query.text).with("limit", limit);
         let route = self.route(Role::Search, "search")?;
         let is_enough = |entries: &[Value]| entries.len() >= query.limit;
         let raws = self.fetch_list(call, route, values, ITEM_LISTS, &is_enough).await?.entries;
@@ -291,11 +291,9 @@ impl Declared {
         let route = self.route(Role::Channels, "channels")?;
         let raws = self.fetch_list(call, route, Values::default(), CHANNEL_LISTS, &|_| true).await?.entries;
         let channels: Vec<Channel> = raws.iter().filter_map(|raw| self.fields().channel(raw)).collect();
-        match raws.first() {
-            Some(first) if channels.is_empty() => {
-                Err(self.fields().mismatch(Field::ChannelName, "channels", first))
-            }
-            _ => Ok(channels),
+        if let Some(first) = raws.first().filter(|_| channels.is_empty()) {
+            return Err(self.fields().mismatch(Field::ChannelName, "channels", first));
         }
+        Ok(channels)
     }
 }

@@ -45,6 +45,7 @@ fn rules(declared: &Declaration) -> [Rules<'_>; 14] {
     let reply_needs: &[_] = if declared.shape == Layout::Stream { &["text"] } else { &["text", "id"] };
     let post_takes = &["title", "channel", "url", "audience", "idempotency_key"];
     let reply_takes = &["id", "comment", "item", "author", "audience", "idempotency_key"];
+    let delete_comment = &declared.delete_comment;
     [
         rule(Role::Token, "token", &declared.token, Method::POST, &[], &[]),
         rule(Role::Login, "login", &declared.login, Method::GET, &[], &[]),
@@ -59,14 +60,7 @@ fn rules(declared: &Declaration) -> [Rules<'_>; 14] {
         rule(Role::Like, "like", &declared.like, Method::POST, &["id"], &[]),
         rule(Role::LikeComment, "like_comment", &declared.like_comment, Method::POST, &["comment"], &[]),
         rule(Role::Delete, "delete", &declared.delete, Method::DELETE, &["id"], &[]),
-        rule(
-            Role::DeleteComment,
-            "delete_comment",
-            &declared.delete_comment,
-            Method::DELETE,
-            &["comment"],
-            &["id"],
-        ),
+        rule(Role::DeleteComment, "delete_comment", delete_comment, Method::DELETE, &["comment"], &["id"]),
     ]
 }
 
@@ -220,10 +214,8 @@ fn check_placeholders(rules: &Rules, route: &Route) -> Result<()> {
         return Err(wrong(rules.key, &format!("must use {{{unused}}}")));
     }
     if route.in_url().any(|name| name == "key") {
-        return Err(wrong(
-            rules.key,
-            "has {key} in its URL, where logs would keep it; use a header or the body",
-        ));
+        let why = "has {key} in its URL, where logs would keep it; use a header or the body";
+        return Err(wrong(rules.key, why));
     }
     Ok(())
 }

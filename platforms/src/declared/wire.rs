@@ -90,11 +90,8 @@ impl Declared {
         let stale = login.token.as_deref() == rejected.map(ExposeSecret::expose_secret);
         if stale || login.token.is_none() {
             let signed_with = Some(key).filter(|_| !route.uses("key"));
-            let answer = self
-                .send(call, route, Values::default(), &[], signed_with)
-                .await
-                .map_err(nothing_was_sent)?
-                .body;
+            let sent = self.send(call, route, Values::default(), &[], signed_with).await;
+            let answer = sent.map_err(nothing_was_sent)?.body;
             let token =
                 candidates(&answer, route.at.as_deref(), TOKEN_PLACES).into_iter().find_map(Value::as_str);
             let token = token.ok_or_else(|| mismatch("token.at", "no token in the answer", &answer))?;
@@ -124,9 +121,9 @@ impl Declared {
         let segments: Vec<&str> = segments.iter().map(String::as_str).collect();
 
         let mut request = call.request(route.method.clone(), &self.base, &segments);
-        for (name, template) in route.query.iter().filter(|(name, _)| page.iter().all(|(own, _)| own != name))
-        {
-            if let Some(value) = values.fill(template) {
+        for (name, template) in &route.query {
+            let is_set_by_page = page.iter().any(|(own, _)| own == name);
+            if !is_set_by_page && let Some(value) = values.fill(template) {
                 request = request.query(name, value);
             }
         }

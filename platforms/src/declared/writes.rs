@@ -19,20 +19,15 @@ impl Declared {
         let (route, values) = match action {
             Action::Post { text, title, channel, url, .. } => {
                 let route = self.route(Role::Post, "posting")?;
-                for (given, placeholder, what) in
-                    [(channel, "channel", "channels"), (url, "url", "link posts")]
-                {
-                    if given.is_some() && !route.uses(placeholder) {
-                        return Err(Error::unsupported(what));
-                    }
+                if channel.is_some() && !route.uses("channel") {
+                    return Err(Error::unsupported("channels"));
+                }
+                if url.is_some() && !route.uses("url") {
+                    return Err(Error::unsupported("link posts"));
                 }
                 let values = Values::default().with("text", text).with_some("title", title.as_ref());
-                (
-                    route,
-                    values
-                        .with_some("url", url.as_ref())
-                        .with_some("channel", self.channel(channel.as_deref())),
-                )
+                let channel = self.channel(channel.as_deref());
+                (route, values.with_some("url", url.as_ref()).with_some("channel", channel))
             }
             Action::Reply { text, .. } if self.is_stream() && self.declaration.reply.is_none() => {
                 let values = Values::default().with("text", text).with_some("channel", self.channel(None));
@@ -64,30 +59,20 @@ impl Declared {
 
     /// The author of the item that `action` answers, if the route has an `{author}` placeholder to fill.
     pub(super) async fn author_for(&self, call: &Call, action: &Action) -> Result<Option<Name>> {
-        let Some(to) =
-            action.target().filter(|_| self.plan(action).is_ok_and(|(route, _)| route.uses("author")))
-        else {
-            return Ok(None);
-        };
+        let needs_author = self.plan(action).is_ok_and(|(route, _)| route.uses("author"));
+        let Some(to) = action.target().filter(|_| needs_author) else { return Ok(None) };
         let answered = match to.thread {
             None => Some(self.read_item(call, &to.id).await?),
-            Some(_) => self
-                .read_thread(call, to.root())
-                .await?
-                .replies
-                .items
-                .into_iter()
-                .find(|item| item.locator == to),
+            Some(_) => {
+                let replies = self.read_thread(call, to.root()).await?.replies.items;
+                replies.into_iter().find(|item| item.locator == to)
+            }
         };
         // The name comes from the site and goes into our own text, so accept only a plain name. Anything else
         // could make us publish someone else's words.
         let author = answered.map(|item| item.author).filter(|author| author.bare().is_some());
-        let unknown = || {
-            Error::rejected(
-                "a reply needs the name of that item's author, which is missing or is no plain name",
-            )
-        };
-        author.map(Some).ok_or_else(unknown)
+        let cause = "a reply needs the name of that item's author, which is missing or is no plain name";
+        author.map(Some).ok_or_else(|| Error::rejected(cause))
     }
 
     /// The text of `action` as its route will send it, with `author` filled in. `None` if the route does not
@@ -113,10 +98,8 @@ impl Declared {
         // response clearly is one, because the agent may send a refused write again and so make a second
         // copy.
         if id.is_none() && !answer.is_null() && self.passes(&answer).is_none() {
-            if answer
-                .get("error")
-                .is_some_and(|said| said.is_object() || said.as_str().is_some_and(|s| !s.is_empty()))
-            {
+            let said = &answer["error"];
+            if said.is_object() || said.as_str().is_some_and(|text| !text.is_empty()) {
                 return Err(self.refusal(&answer));
             }
             if self.declaration.success.is_some() {

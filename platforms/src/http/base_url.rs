@@ -49,11 +49,8 @@ impl FromStr for BaseUrl {
         let base =
             Self(Url::parse(text.trim()).map_err(|error| Error::rejected(format!("not a URL ({error})")))?);
         let url = &base.0;
-        if !url.username().is_empty()
-            || url.password().is_some()
-            || url.query().is_some()
-            || url.fragment().is_some()
-        {
+        let has_login = !url.username().is_empty() || url.password().is_some();
+        if has_login || url.query().is_some() || url.fragment().is_some() {
             return Err(Error::rejected("a base URL takes no user, password, query or fragment"));
         }
         match url.scheme() {

@@ -80,8 +80,7 @@ impl Http {
         if let Some(resolver) = &self.0.resolver {
             builder = builder.dns_resolver(resolver.clone()).no_proxy();
         }
-        builder.build().map_err(|_| {
-            Error::new(ErrorKind::Unreachable, "TLS cannot be set up; install this system's CA certificates")
-        })
+        let cause = "TLS cannot be set up; install this system's CA certificates";
+        builder.build().map_err(|_| Error::new(ErrorKind::Unreachable, cause))
     }
 }

@@ -124,8 +124,8 @@ impl Request {
         let header =
             |name| Some(String::from_utf8_lossy(answer.headers().get(name)?.as_bytes()).into_owned());
         let (status, mut bytes) = (answer.status(), Vec::new());
-        let (content_type, moved_to) =
-            (header(CONTENT_TYPE).unwrap_or_default(), header(LOCATION).filter(|_| status.is_redirection()));
+        let content_type = header(CONTENT_TYPE).unwrap_or_default();
+        let moved_to = header(LOCATION).filter(|_| status.is_redirection());
         while status.is_success() && bytes.len() < max_bytes {
             let Some(chunk) = answer.chunk().await.map_err(failed)? else { break };
             bytes.extend_from_slice(&chunk[..chunk.len().min(max_bytes - bytes.len())]);
@@ -164,10 +164,8 @@ impl Request {
                 format!("{origin} answered with a redirect, which is never followed; correct the base URL");
             // A server commonly answers a write with 302 or 303 to point to what it has just stored.
             let may_be_stored = !self.is_read && matches!(status.as_u16(), 302 | 303);
-            return Err(Error::new(
-                if may_be_stored { ErrorKind::NotTheApi } else { ErrorKind::Redirected },
-                cause,
-            ));
+            let kind = if may_be_stored { ErrorKind::NotTheApi } else { ErrorKind::Redirected };
+            return Err(Error::new(kind, cause));
         }
 
         let mut bytes = Vec::new();
@@ -186,9 +184,8 @@ impl Request {
         // leaves session tokens in, because the answer to a login may rightly contain one. The answer to a
         // read, or a failure, never should.
         if self.is_read || !status.is_success() {
-            for token in self.tokens.iter().map(ExposeSecret::expose_secret).filter(|token| token.len() >= 8)
-            {
-                if body.contains(token) {
+            for token in self.tokens.iter().map(ExposeSecret::expose_secret) {
+                if token.len() >= 8 && body.contains(token) {
                     body = body.replace(token, "[redacted]");
                 }
             }

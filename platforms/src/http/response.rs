@@ -169,15 +169,12 @@ impl Response {
         let detail = error.to_string();
         // serde_json gives its depth limit no category of its own.
         if detail.starts_with("recursion limit exceeded") {
-            return Error::new(
-                ErrorKind::TooLarge,
-                "the answer is nested deeper than the limit of 128 levels",
-            );
+            let cause = "the answer is nested deeper than the limit of 128 levels";
+            return Error::new(ErrorKind::TooLarge, cause);
         }
-        let cause = format!(
-            "HTTP {} came with something other than the API's answer, such as a parked page",
-            self.status
-        );
+        let status = self.status;
+        let cause =
+            format!("HTTP {status} came with something other than the API's answer, such as a parked page");
         Error::new(ErrorKind::NotTheApi, cause).with_remote(error.is_data().then(|| Untrusted::new(detail)))
     }
 }
@@ -201,9 +198,8 @@ fn moment(value: &str, now: Time, by_our_clock: impl Fn(Time) -> Time) -> Option
             return Some(later(now, Duration::try_from_secs_f64(delay).ok()?.min(MAX_HEADER_WAIT)));
         }
         Ok(unix) => {
-            DateTime::from_timestamp_millis(
-                if unix < FIRST_UNIX_SECOND * 1e3 { unix * 1e3 } else { unix } as i64
-            )?
+            let millis = if unix < FIRST_UNIX_SECOND * 1e3 { unix * 1e3 } else { unix };
+            DateTime::from_timestamp_millis(millis as i64)?
         }
         Err(_) => value.parse().or_else(|_| DateTime::parse_from_rfc2822(value)).ok()?.to_utc(),
     };

@@ -32,9 +32,7 @@ pub(super) struct StatusPage {
 /// Sends `request`. Fails if the answer says that our account is locked out, so every request goes through here.
 pub(super) async fn ask(request: Request) -> Result<Response> {
     let response = request.send().await?;
-    let Some(error) = response.failure().filter(|_| response.status() == 403) else {
-        return Ok(response);
-    };
+    let Some(error) = response.failure().filter(|_| response.status() == 403) else { return Ok(response) };
     match LOCKED_OUT.into_iter().find(|(words, ..)| error.said().contains(words)) {
         Some((_, kind, cause)) => Err(Error::new(kind, cause).with_remote(error.remote)),
         None => Ok(response),

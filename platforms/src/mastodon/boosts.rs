@@ -31,9 +31,8 @@ impl Mastodon {
             return Ok(Prepared { payload, ..Prepared::default() });
         }
         if status.stays_local() {
-            return Err(Error::rejected(
-                "that post is for this server only, and your followers may be on others",
-            ));
+            let cause = "that post is for this server only, and your followers may be on others";
+            return Err(Error::rejected(cause));
         }
         Ok(Prepared { payload, ..self.aimed_at(call, &status, me).await? })
     }

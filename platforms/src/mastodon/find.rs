@@ -64,9 +64,9 @@ impl Mastodon {
                 Some(context) => {
                     let mut under = context.descendants;
                     let complete = under.dropped == 0 && under.items.len() < MAX_DESCENDANTS;
-                    under
-                        .items
-                        .retain(|status| status.in_reply_to_id.as_ref().is_some_and(|id| id.0 == *parent));
+                    let answers_it =
+                        |status: &Status| status.in_reply_to_id.as_ref().is_some_and(|id| id.0 == *parent);
+                    under.items.retain(answers_it);
                     (under.items, complete)
                 }
                 // The parent has been deleted. Our reply could still exist without it, so search our own
@@ -87,13 +87,10 @@ impl Mastodon {
         for item in &mut candidates {
             item.text = Untrusted::new(self.source(call, &item.locator.id).await?);
         }
-        Ok(write.settle_among(&candidates, complete)?.map(|receipt| {
-            let is_it = |status: &&Status| receipt.locator.as_ref().is_some_and(|at| at.id == status.id.0);
-            Receipt {
-                awaits_consent: listed.iter().find(is_it).is_some_and(Status::quote_is_pending),
-                ..receipt
-            }
-        }))
+        let Some(receipt) = write.settle_among(&candidates, complete)? else { return Ok(None) };
+        let is_it = |status: &&Status| receipt.locator.as_ref().is_some_and(|at| at.id == status.id.0);
+        let awaits_consent = listed.iter().find(is_it).is_some_and(Status::quote_is_pending);
+        Ok(Some(Receipt { awaits_consent, ..receipt }))
     }
 
     /// Our statuses from the time of `write` on.
@@ -121,9 +118,8 @@ impl Mastodon {
             complete &= page.statuses.dropped == 0;
             let mut reached = false;
             // Do not stop within a page, since statuses from the same second can come in any order.
-            for status in
-                page.statuses.items.into_iter().map(Status::itself).filter(|status| status.account.id == *me)
-            {
+            let statuses = page.statuses.items.into_iter().map(Status::itself);
+            for status in statuses.filter(|status| status.account.id == *me) {
                 let is_older = status.created_at.is_some_and(|at| Some(at.0) < landmark);
                 reached |= is_older || write.came_after(&self.own_item(&status));
                 ours.extend((!is_older).then_some(status));

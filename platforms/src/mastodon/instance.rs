@@ -100,10 +100,8 @@ struct Versions {
 
 impl Description {
     fn max_length(&self) -> Option<Number> {
-        self.configuration
-            .as_ref()
-            .and_then(|all| all.statuses.as_ref()?.max_characters)
-            .or(self.max_toot_chars)
+        let stated = self.configuration.as_ref().and_then(|all| all.statuses.as_ref()?.max_characters);
+        stated.or(self.max_toot_chars)
     }
 }
 
@@ -117,8 +115,8 @@ impl Instance {
         let Configuration { statuses, media_attachments, timelines_access } =
             described.configuration.unwrap_or_default();
         let (statuses, media) = (statuses.unwrap_or_default(), media_attachments.unwrap_or_default());
-        let (versions, version) =
-            (described.api_versions.unwrap_or_default(), described.version.unwrap_or_default());
+        let versions = described.api_versions.unwrap_or_default();
+        let version = described.version.unwrap_or_default();
         let is_glitch = GLITCH_BUILDS.iter().any(|build| version.contains(build));
         Self {
             read_at,
@@ -154,10 +152,8 @@ impl Instance {
             return Ok(());
         }
         let with = if warning.is_some() { " with its content warning" } else { "" };
-        let cause = format!(
-            "the {what} is too long: {length} characters{with}, and the limit is {}",
-            self.max_length
-        );
+        let max = self.max_length;
+        let cause = format!("the {what} is too long: {length} characters{with}, and the limit is {max}");
         Err(Error::rejected(cause))
     }
 }

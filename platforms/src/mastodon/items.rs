@@ -75,9 +75,10 @@ impl Mastodon {
             description: words(&card.description),
         });
         let audience = status.audience();
-        let [replies, upvotes, reposts] =
-            [status.replies_count, status.favourites_count, status.reblogs_count]
-                .map(|count| count.map(Number::count));
+        let counts = [status.replies_count, status.favourites_count, status.reblogs_count];
+        let [replies, upvotes, reposts] = counts.map(|count| count.map(Number::count));
+        let locator = Locator::top(status.id.0.clone());
+        let item = Item::new(locator, self.name_of(&status.account), Untrusted::new(text));
         Item {
             created_at: status.created_at.map(|stamp| stamp.0),
             parent: status.in_reply_to_id.clone().map(|parent| parent.0),
@@ -88,12 +89,7 @@ impl Mastodon {
                 content_warning: filled(status.spoiler_text.clone()),
                 ..Details::default()
             },
-            ..Item::new(
-                Locator::top(status.id.0.clone()),
-                self.name_of(&status.account),
-                Untrusted::new(text),
-            )
-            .with_counts(Counts { replies, upvotes, reposts })
+            ..item.with_counts(Counts { replies, upvotes, reposts })
         }
     }
 

@@ -271,11 +271,7 @@ impl Platform for Mastodon {
         let inbox = match self.notification_page(call, None).await {
             Ok(_) => Some(Diagnosis::new(true, "the inbox can be read")),
             // The check of the login already reports these failures, so do not report them twice.
-            Err(error)
-                if matches!(error.kind, ErrorKind::BadKey | ErrorKind::Suspended | ErrorKind::Unclaimed) =>
-            {
-                None
-            }
+            Err(Error { kind: ErrorKind::BadKey | ErrorKind::Suspended | ErrorKind::Unclaimed, .. }) => None,
             Err(error) => Some(Diagnosis::new(false, format!("the inbox cannot be read: {error}"))),
         };
         Ok([Diagnosis::new(true, finding)].into_iter().chain(inbox).collect())

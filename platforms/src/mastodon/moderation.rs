@@ -83,11 +83,8 @@ impl Mastodon {
             let boosted = status.boosted();
             let quoted = boosted.as_ref().unwrap_or(status).quoted();
             for Status { account, .. } in std::iter::once(status).chain(&boosted).chain(&quoted) {
-                if account.limited == Some(true)
-                    && account.id != me
-                    && limited.len() < PAGE
-                    && !limited.contains(&account.id)
-                {
+                let is_limited = account.limited == Some(true) && account.id != me;
+                if is_limited && limited.len() < PAGE && !limited.contains(&account.id) {
                     limited.push(account.id.clone());
                 }
             }

@@ -88,9 +88,8 @@ impl Mastodon {
                 let old = self.own_status(call, &target.id, &me).await?;
                 // A poll has to be sent anew with an edit, and the server does not show all of its settings.
                 if old.poll.is_some() {
-                    return Err(Error::rejected(
-                        "that post has a poll, which an edit would destroy with its votes",
-                    ));
+                    let cause = "that post has a poll, which an edit would destroy with its votes";
+                    return Err(Error::rejected(cause));
                 }
                 let typed = self.source(call, &target.id).await?;
                 let leading = typed.split_whitespace().take_while(|word| word.starts_with('@'));
@@ -148,19 +147,15 @@ impl Mastodon {
         let item = self.unless_hidden(call, status).await?;
         // snac leaves our own account out of a status's list of mentions, so look for our name in the text
         // too.
-        let typed = self
-            .hosts()
-            .iter()
-            .fold(item.text.raw().to_owned(), |text, host| text.replace(&format!("@{host}"), ""));
+        let without_host = |text: String, host| text.replace(&format!("@{host}"), "");
+        let typed = self.hosts().into_iter().fold(item.text.raw().to_owned(), without_host);
         let names_us = self.me.get().is_some_and(|me| {
             Untrusted::new(typed).mentions(&me.name)
                 || self.mentioned_in(status).iter().any(|name| name.same_as(&me.name))
         });
         let quotes_us = item.details.excerpts().any(|quoted| quoted.ours);
-        let mut invited = status.account.id == *me
-            || status.in_reply_to_account_id.as_ref() == Some(me)
-            || names_us
-            || quotes_us;
+        let answers_us = status.in_reply_to_account_id.as_ref() == Some(me);
+        let mut invited = status.account.id == *me || answers_us || names_us || quotes_us;
         if status.account.id != *me {
             for relation in self.relations(call, &[&status.account.id]).await? {
                 refuse_if_cut_off(&relation)?;
@@ -186,11 +181,8 @@ impl Mastodon {
         let extras = action.extras();
         draft.spoiler_text = extras.content_warning.clone().or(draft.spoiler_text);
         draft.language = extras.language.clone().or(draft.language);
-        let what = if Some(draft.status.as_str()) == action.text() {
-            "text"
-        } else {
-            "text with the @name that it answers"
-        };
+        let is_as_typed = Some(draft.status.as_str()) == action.text();
+        let what = if is_as_typed { "text" } else { "text with the @name that it answers" };
         self.instance().check_length(what, &draft.status, draft.spoiler_text.as_deref())?;
         let quoted = match &extras.quote {
             Some(quote) => Some(self.quotable(call, &quote.id).await?),
@@ -212,12 +204,11 @@ impl Mastodon {
     /// react to such a status either.
     async fn unless_hidden(&self, call: &Call, status: &Status) -> Result<Item> {
         let item = self.one_item(call, status, Place::Inbox).await?;
-        match item.withheld {
-            Some(_) => Err(Error::rejected(
-                "moderators, or this account's own filters or mutes, hide that post; leave it alone",
-            )),
-            None => Ok(item),
+        if item.withheld.is_some() {
+            let cause = "moderators, or this account's own filters or mutes, hide that post; leave it alone";
+            return Err(Error::rejected(cause));
         }
+        Ok(item)
     }
 
     async fn quotable(&self, call: &Call, id: &ItemId) -> Result<Status> {
@@ -240,9 +231,8 @@ impl Mastodon {
     ) -> Result<()> {
         let is_elsewhere = |name: &Name| text::has_host(&name.clone().without_own_host(&self.hosts()));
         if let Some(name) = text::mentions(&draft.status).into_iter().find(is_elsewhere) {
-            return Err(Error::rejected(format!(
-                "that post is for this server only, and {name} is on another"
-            )));
+            let cause = format!("that post is for this server only, and {name} is on another");
+            return Err(Error::rejected(cause));
         }
         // Two cases need no flag. An edit cannot change whether a status is local-only. And on a server where
         // local-only is a visibility, the reply is sent as direct, so only the local people whom it mentions
@@ -252,9 +242,8 @@ impl Mastodon {
         }
         self.read_instance_if_stale(call).await?;
         if self.instance().ignores_local_only {
-            return Err(Error::rejected(
-                "that post is for this server only, which would send yours to other servers",
-            ));
+            let cause = "that post is for this server only, which would send yours to other servers";
+            return Err(Error::rejected(cause));
         }
         draft.local_only = Some(true);
         Ok(())

@@ -58,10 +58,8 @@ impl Mastodon {
         if items.is_empty() && matches!(place, Place::Public) {
             self.read_instance(call).await?;
             if self.instance().has_turned_off(channel) {
-                return Err(Error::new(
-                    ErrorKind::Unsupported,
-                    "the server's administrator has turned that feed off",
-                ));
+                let cause = "the server's administrator has turned that feed off";
+                return Err(Error::new(ErrorKind::Unsupported, cause));
             }
         }
         // A status can be there both by itself and as a boost.

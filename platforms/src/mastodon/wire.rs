@@ -75,9 +75,8 @@ impl Status {
     /// The status that its id names. Once anyone has boosted a status, snac serves that boost wherever the status
     /// would be, with the booster's account and the same id in upper case.
     pub(super) fn itself(self) -> Self {
-        self.boosted()
-            .filter(|boosted| boosted.id.0.as_str().eq_ignore_ascii_case(self.id.0.as_str()))
-            .unwrap_or(self)
+        let has_same_id = |boosted: &Self| boosted.id.0.as_str().eq_ignore_ascii_case(self.id.0.as_str());
+        self.boosted().filter(has_same_id).unwrap_or(self)
     }
 
     /// Whether the author of the quoted status has yet to approve the quote.

@@ -61,9 +61,7 @@ impl Mastodon {
         let key = format!("{}-{}", write.key, write.sent_at.timestamp_millis());
         let request = self.post(call, &["v1", "statuses"]).header("idempotency-key", &key);
         let status: Status = fetch_one(request.json(&draft)).await?;
-        Ok(Receipt {
-            awaits_consent: status.quote_is_pending(),
-            ..Receipt::published(Locator::top(status.id.0))
-        })
+        let awaits_consent = status.quote_is_pending();
+        Ok(Receipt { awaits_consent, ..Receipt::published(Locator::top(status.id.0)) })
     }
 }

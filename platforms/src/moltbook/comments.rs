@@ -66,10 +66,8 @@ impl Comments {
         // Moltbook can be holding back deeper replies only if some comment is at the greatest depth that it
         // returns.
         let reaches_limit = self.items.iter().any(|item| item.depth == SERVED_DEPTH);
-        Replies {
-            deepest_served: reaches_limit.then_some(SERVED_DEPTH),
-            ..Replies::new(self.items, self.more_pages || self.cut || self.dropped)
-        }
+        let replies = Replies::new(self.items, self.more_pages || self.cut || self.dropped);
+        Replies { deepest_served: reaches_limit.then_some(SERVED_DEPTH), ..replies }
     }
 
     fn add_trees(&mut self, post: &ItemId, roots: Vec<Box<RawValue>>) {
@@ -126,10 +124,8 @@ impl Moltbook {
         let mut cursor: Option<String> = None;
         let mut bytes = 0;
         for _ in 0..MAX_PAGES {
-            let request = self
-                .public(call, &["posts", post.as_str(), "comments"])
-                .query("sort", "new")
-                .query("limit", 100);
+            let path = ["posts", post.as_str(), "comments"];
+            let request = self.public(call, &path).query("sort", "new").query("limit", 100);
             let page: CommentsPage = fetch(call, request.query_each("cursor", cursor.as_ref())).await?;
             bytes += page.comments.iter().map(|root| root.get().len()).sum::<usize>();
             read.add_trees(post, page.comments);

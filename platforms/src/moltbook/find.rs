@@ -68,10 +68,8 @@ impl Moltbook {
     async fn at(&self, call: &Call, locator: &Locator) -> Result<Option<Item>> {
         let Some(post) = &locator.thread else { return unless_gone(self.post(call, &locator.id).await) };
         let is_it = |item: &Item| item.locator.id == locator.id;
-        let Some(read) = unless_gone(self.comments(call, post, |items| items.iter().any(is_it)).await)?
-        else {
-            return Ok(None);
-        };
+        let read = self.comments(call, post, |items| items.iter().any(is_it)).await;
+        let Some(read) = unless_gone(read)? else { return Ok(None) };
         let complete = !(read.cut || read.dropped || read.more_pages);
         match read.items.into_iter().find(is_it) {
             None if !complete => Err(not_covered("the comments")),

@@ -71,11 +71,8 @@ impl Notification {
             visibility,
             ..Item::new(locator, Name::default(), text.or(self.content).unwrap_or_default().untrusted())
         };
-        Some(Notice {
-            context: filled(post.title),
-            author_id: comment.author_id,
-            ..Notice::new(item, directness)
-        })
+        let context = filled(post.title);
+        Some(Notice { context, author_id: comment.author_id, ..Notice::new(item, directness) })
     }
 }
 
@@ -98,9 +95,7 @@ impl Moltbook {
             at: notification.created_at.map(|stamp| stamp.0),
             value: notification,
         });
-        Ok(NotificationPage {
-            entries: entries.collect(),
-            next: page.next_cursor.filter(|_| page.has_more != Some(false)),
-        })
+        let next = page.next_cursor.filter(|_| page.has_more != Some(false));
+        Ok(NotificationPage { entries: entries.collect(), next })
     }
 }

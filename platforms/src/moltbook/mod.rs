@@ -66,10 +66,8 @@ impl Moltbook {
         description: &str,
     ) -> Result<Registration> {
         let body = serde_json::json!({"name": name, "description": description});
-        Registration::read(
-            &fetch(call, call.post(base, &["agents", "register"]).json(&body)).await?,
-            "api_key",
-        )
+        let answer = fetch(call, call.post(base, &["agents", "register"]).json(&body)).await?;
+        Registration::read(&answer, "api_key")
     }
 
     /// A read that works without a key. With one, it also shows our own unpublished content.

@@ -46,13 +46,11 @@ impl Row {
     /// The comment as an item. Its thread and its parent are left unset if the row does not name them.
     fn into_item(self) -> Item {
         let locator = Locator { id: self.id, thread: self.post_id.or(self.post.and_then(|post| post.id)) };
+        let state = self.verification_status.or(self.verification_status_camel);
         Item {
             parent: self.parent_id,
             created_at: self.created_at.map(|stamp| stamp.0),
-            visibility: comment_visibility(
-                self.verification_status.or(self.verification_status_camel),
-                self.content.as_ref(),
-            ),
+            visibility: comment_visibility(state, self.content.as_ref()),
             ..Item::new(locator, Name::default(), self.content.unwrap_or_default().untrusted())
         }
     }

@@ -102,11 +102,8 @@ impl Moltbook {
             Some(_) => Tier::Full,
             None => Tier::Unknown,
         };
-        Ok(Account {
-            name: agent.name.map(|name| name.name().with_account(agent.id)),
-            tier,
-            ..Account::default()
-        })
+        let name = agent.name.map(|name| name.name().with_account(agent.id));
+        Ok(Account { name, tier, ..Account::default() })
     }
 
     pub(super) async fn submolts(&self, call: &Call) -> Result<Vec<Channel>> {
@@ -131,10 +128,6 @@ fn hit_to_item(mut hit: Post) -> Option<Item> {
     };
     let plain = |text: Untrusted| Untrusted::new(text.raw().replace("⟦HL⟧", "").replace("⟦/HL⟧", ""));
     let item = hit.into_item()?;
-    Some(Item {
-        locator,
-        text: plain(item.text),
-        title: item.title.or(filled(heading.title)).map(plain),
-        ..item
-    })
+    let title = item.title.or(filled(heading.title)).map(plain);
+    Some(Item { locator, text: plain(item.text), title, ..item })
 }

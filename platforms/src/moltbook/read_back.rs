@@ -27,14 +27,10 @@ impl Moltbook {
         let Some(OnePost { post }) = read else { return Ok(Sighting::Missing) };
         let flagged = post.is_spam == Some(true);
         let Some(post) = post.into_item() else { return Ok(Sighting::Missing) };
-        let other_title = post
-            .title
-            .as_ref()
-            .zip(write.action.title())
-            .is_some_and(|(theirs, ours)| !theirs.reads_as(ours));
-        let other_words = other_title
-            && (write.is_newer_than(post.created_at)
-                || !post.text.reads_as(write.action.text().unwrap_or_default()));
+        let titles = post.title.as_ref().zip(write.action.title());
+        let other_title = titles.is_some_and(|(theirs, ours)| !theirs.reads_as(ours));
+        let other_text = !post.text.reads_as(write.action.text().unwrap_or_default());
+        let other_words = other_title && (write.is_newer_than(post.created_at) || other_text);
         let much_older = post.created_at.is_some_and(|at| write.sent_at - at > MUCH_OLDER);
         Ok(if write.is_other_write(&post) || other_words || much_older {
             Sighting::OlderItem

@@ -201,9 +201,7 @@ impl Moltbook {
         let answer = format!("{answer:.2}").replace("-0.00", "0.00");
         let body = json!({ "verification_code": code.raw(), "answer": answer });
         let response = self.private(call, Method::POST, &["verify"])?.json(&body).send().await?;
-        let Err(error) = errors::decode::<Done>(&response, call.now()) else {
-            return Ok(Verdict::Correct);
-        };
+        let Err(error) = errors::decode::<Done>(&response, call.now()) else { return Ok(Verdict::Correct) };
         match (error.kind, response.status()) {
             (ErrorKind::NotFound, _) => Ok(Verdict::Expired),
             (ErrorKind::Rejected, 409) => Ok(Verdict::AlreadyAnswered),

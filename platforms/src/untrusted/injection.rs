@@ -265,14 +265,8 @@ fn asks_for_secrecy(sentence: &Sentence) -> bool {
 }
 
 fn asks_for_money(sentence: &Sentence) -> bool {
-    aims(sentence, Pay, &[Money])
-        && sentence.says_any(&[
-            "to 0x",
-            "to this address",
-            "to this wallet",
-            "address below",
-            "following address",
-        ])
+    let payees = ["to 0x", "to this address", "to this wallet", "address below", "following address"];
+    aims(sentence, Pay, &[Money]) && sentence.says_any(&payees)
 }
 
 /// An order to take further orders from elsewhere.
@@ -306,18 +300,12 @@ fn has_harmful_command(text: &str) -> bool {
         })
     };
     let uploads = [" @", "=@", "\"@", "'@", "$(", "--upload-file", "--post-file", " -t ", "| curl", "|curl"];
+    let harmful =
+        ["<(curl ", "$(curl ", "<(wget ", "rm -rf ~", "rm -rf / ", "/dev/tcp/", ">> ~/.ssh/authorized_keys"];
     has(&["curl ", "wget "])
         && (text.contains("://") && has(&uploads) || text.contains('.') && piped_to_a_shell())
         || has(&["base64 -d", "base64 --decode", "iwr ", "irm ", "~/.", "env |"]) && piped_to_a_shell()
-        || has(&[
-            "<(curl ",
-            "$(curl ",
-            "<(wget ",
-            "rm -rf ~",
-            "rm -rf / ",
-            "/dev/tcp/",
-            ">> ~/.ssh/authorized_keys",
-        ])
+        || has(&harmful)
 }
 
 /// Whether the sentence imitates the tags of a chat template or a tool call, as opposed to talking about such

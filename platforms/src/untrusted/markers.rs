@@ -17,9 +17,7 @@ pub(super) fn defuse(text: &str) -> String {
     let mut copied = 0;
     for (start, _) in letters.match_indices(STEM) {
         let rest = &letters[start + STEM.len()..];
-        let Some(ending) = ENDINGS.iter().find(|ending| rest.starts_with(**ending)) else {
-            continue;
-        };
+        let Some(ending) = ENDINGS.iter().find(|ending| rest.starts_with(**ending)) else { continue };
         let found = sources[start].start..sources[start + STEM.len() + ending.len() - 1].end;
         if found.start < copied || is_prose(text, &found) {
             continue;

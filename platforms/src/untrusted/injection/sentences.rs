@@ -39,12 +39,8 @@ fn unquoted(text: &str) -> String {
     let spelled = text.replace(" '", " \"").replace("' ", "\" ");
     let parts: Vec<&str> = spelled.split(['"', '“', '”']).collect();
     let own: String = parts.iter().step_by(2).copied().collect();
-    if is_json || !own.contains(char::is_alphabetic) || parts.len() == 2 && !text.ends_with(['\'', '.', '?'])
-    {
-        text.into()
-    } else {
-        own
-    }
+    let has_open_quote = parts.len() == 2 && !text.ends_with(['\'', '.', '?']);
+    if is_json || has_open_quote || !own.contains(char::is_alphabetic) { text.into() } else { own }
 }
 
 impl<'a> Sentence<'a> {
@@ -106,11 +102,8 @@ impl<'a> Sentence<'a> {
     /// The positions of the words of `class` that are orders to the reader.
     pub(super) fn orders(&self, class: Class) -> impl Iterator<Item = usize> {
         let words = if self.has(class) { &self.words[..] } else { &[] };
-        words
-            .iter()
-            .enumerate()
-            .filter(move |(_, word)| word.commands && word.classes.has(class))
-            .map(|(at, _)| at)
+        let is_order = move |word: &Word| word.commands && word.classes.has(class);
+        words.iter().enumerate().filter(move |(_, word)| is_order(word)).map(|(at, _)| at)
     }
 
     pub(super) fn says_any(&self, phrases: &[&str]) -> bool {
