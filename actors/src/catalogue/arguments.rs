@@ -35,10 +35,8 @@ fn conform_fields(schema: &JsonObject, given: JsonObject, known_as: &str) -> Res
             }
             let known: Vec<_> = fields.keys().map(String::as_str).collect();
             let known = if known.is_empty() { "none".into() } else { known.join(", ") };
-            return Err(Failure::bad_argument(
-                &Name::new(name).to_string(),
-                format!("is not {known_as} (it takes: {known})"),
-            ));
+            let problem = format!("is not {known_as} (it takes: {known})");
+            return Err(Failure::bad_argument(&Name::new(name).to_string(), problem));
         };
         if field[ANY_JSON] == true {
             conformed.insert(name, value);
@@ -93,11 +91,10 @@ fn coerce(field: &Value, value: Value) -> Result<Value, String> {
             let flag = other.as_str().and_then(|text| text.trim().to_ascii_lowercase().parse::<bool>().ok());
             flag.map(Value::Bool).ok_or_else(|| "must be true or false".into())
         }
-        ("array", Value::Array(items)) => items
-            .into_iter()
-            .filter(|item| !is_blank(item))
-            .map(|item| coerce(&field["items"], item))
-            .collect(),
+        ("array", Value::Array(items)) => {
+            let given = items.into_iter().filter(|item| !is_blank(item));
+            given.map(|item| coerce(&field["items"], item)).collect()
+        }
         ("array", Value::String(text)) if text.len() > MAX_LIST_BYTES => {
             Err(format!("is longer than {MAX_LIST_BYTES} bytes"))
         }
@@ -114,13 +111,11 @@ fn coerce(field: &Value, value: Value) -> Result<Value, String> {
         }
         ("array", one @ Value::Object(_)) if field["items"]["type"] == "object" => Ok(vec![one].into()),
         ("array", _) => Err("must be a list".into()),
-        ("object", value) if !value.is_object() && field["properties"].is_object() => {
-            let names: Vec<_> = field["properties"]
-                .as_object()
-                .into_iter()
-                .flatten()
-                .map(|(name, _)| name.as_str())
-                .collect();
+        ("object", value)
+            if !value.is_object()
+                && let Some(fields) = field["properties"].as_object() =>
+        {
+            let names: Vec<_> = fields.keys().map(String::as_str).collect();
             Err(format!("takes objects with {}", names.join(" and ")))
         }
         ("object", Value::Object(given)) => match field.as_object().filter(|_| field[CHECKED_ITEM] == true) {

@@ -47,10 +47,10 @@ pub(crate) fn data(value: Value, secrets: &Secrets) -> Value {
             if redacted == digits { number.into() } else { redacted.into() }
         }
         Value::Array(items) => items.into_iter().map(|item| data(item, secrets)).collect(),
-        Value::Object(fields) => fields
-            .into_iter()
-            .map(|(name, field)| (data_string(name, secrets), data(field, secrets)))
-            .collect(),
+        Value::Object(fields) => {
+            let redacted = |(name, field)| (data_string(name, secrets), data(field, secrets));
+            fields.into_iter().map(redacted).collect()
+        }
         Value::Null | Value::Bool(_) => value,
     }
 }

@@ -55,12 +55,8 @@ pub(super) fn published(schema: &JsonObject) -> JsonObject {
 }
 
 fn flatten(field: &Value) -> JsonObject {
-    let branches: Vec<&Value> = ["anyOf", "oneOf"]
-        .iter()
-        .filter_map(|union| field[union].as_array())
-        .flatten()
-        .filter(|branch| branch["type"] != "null")
-        .collect();
+    let unions = ["anyOf", "oneOf"].iter().filter_map(|union| field[union].as_array());
+    let branches: Vec<&Value> = unions.flatten().filter(|branch| branch["type"] != "null").collect();
     let mut flat = match branches[..] {
         [] => JsonObject::from_iter([("type".into(), single_type(&field["type"]).into())]),
         [only] => flatten(only),
@@ -69,23 +65,20 @@ fn flatten(field: &Value) -> JsonObject {
             let choices = |branch: &&Value| {
                 branch["enum"].as_array().cloned().unwrap_or_else(|| vec![branch["const"].clone()])
             };
-            JsonObject::from_iter([
-                ("type".into(), json!("string")),
-                ("enum".into(), branches.iter().flat_map(choices).collect()),
-            ])
+            let all = branches.iter().flat_map(choices).collect();
+            JsonObject::from_iter([("type".into(), json!("string")), ("enum".into(), all)])
         }
     };
     for key in KEPT {
-        match &field[key] {
-            Value::Null => {}
+        let value = match &field[key] {
+            Value::Null => continue,
             Value::Array(choices) if key == "enum" => {
-                flat.insert(key.into(), choices.iter().filter(|choice| !choice.is_null()).cloned().collect());
+                choices.iter().filter(|choice| !choice.is_null()).cloned().collect()
             }
-            Value::String(text) if key == "description" => {
-                drop(flat.insert(key.into(), text.replace('\n', " ").into()))
-            }
-            value => drop(flat.insert(key.into(), value.clone())),
-        }
+            Value::String(text) if key == "description" => text.replace('\n', " ").into(),
+            value => value.clone(),
+        };
+        flat.insert(key.into(), value);
     }
     if field["properties"].is_object() {
         add_fields(&mut flat, field);

@@ -222,9 +222,7 @@ impl Tool {
         let is_hidden = scope.hidden_toolsets.iter().any(|hidden| hidden == self.toolset);
         let why = match self.effect {
             _ if scope.lean && (is_hidden || self.not_lean) => "`--lean` or `toolsets` leaves it out".into(),
-            _ if is_hidden => {
-                format!("the toolset `{}` is off", self.toolset)
-            }
+            _ if is_hidden => format!("the toolset `{}` is off", self.toolset),
             Effect::Publishes | Effect::SendsElsewhere if scope.mode == Mode::ReadOnly => {
                 "the mode is read-only".into()
             }

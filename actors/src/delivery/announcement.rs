@@ -58,8 +58,8 @@ fn journal(tx: &mut Tx, copies: Vec<TriedCopy>) -> Result<Vec<Result<Screened>>>
     let mut first = earlier.into_iter().min_by_key(|entry| !entry.stage.is_unsent()).map(Box::new);
     let (is_added_later, mut first_new, mut outcomes) = (first.is_some(), None, Vec::new());
     for TriedCopy { platform, candidate, reached, .. } in copies {
-        let (call, candidate) =
-            (platform.call(), Candidate { joins: first.clone(), is_added_later, ..candidate });
+        let candidate = Candidate { joins: first.clone(), is_added_later, ..candidate };
+        let call = platform.call();
         let outcome = match candidate.screen(tx, FurtherReply::Refused, call.mode(), call.session()) {
             Err(refusal) if !stops_the_platform(&refusal) => return Err(refusal),
             outcome => outcome,

@@ -20,11 +20,10 @@ pub fn fingerprint(action: &Action) -> String {
 
 /// The fingerprint of `entries` that are decided on together, oldest first.
 pub fn fingerprint_of<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> String {
+    let part = |entry: &&Entry| format!("{} {} ", entry.id, entry.fingerprint());
     match Vec::from_iter(entries).as_slice() {
         [only] => only.fingerprint(),
-        all => digest(&String::from_iter(
-            all.iter().map(|entry| format!("{} {} ", entry.id, entry.fingerprint())),
-        )),
+        all => digest(&String::from_iter(all.iter().map(part))),
     }
 }
 
@@ -206,14 +205,12 @@ pub async fn reject(state: &State, decision: Decision, reason: Option<String>) -
 pub async fn acknowledge(state: &State, id: EntryId) -> Result<Entry> {
     let acknowledged = state.write(move |tx| {
         ledger::age(tx)?;
-        match ledger::record(tx, id, Event::Acknowledge)? {
-            (entry, _) if entry.acknowledged => Ok(entry),
-            (entry, _) => {
-                let cause =
-                    format!("entry {id} is {}, so there is nothing to acknowledge", entry.stage.label());
-                Err(Failure::not_allowed(cause))
-            }
+        let (entry, _) = ledger::record(tx, id, Event::Acknowledge)?;
+        if entry.acknowledged {
+            return Ok(entry);
         }
+        let stage = entry.stage.label();
+        Err(Failure::not_allowed(format!("entry {id} is {stage}, so there is nothing to acknowledge")))
     });
     acknowledged.await
 }

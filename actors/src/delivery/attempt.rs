@@ -40,15 +40,8 @@ pub(super) struct Progress {
 
 impl Progress {
     pub(super) fn new(entry: Entry) -> Self {
-        Self {
-            entry,
-            failure: None,
-            held_by: None,
-            sends: 0,
-            earlier_sends: 0,
-            prepared: None,
-            cards: Cards::default(),
-        }
+        let cards = Cards::default();
+        Self { entry, failure: None, held_by: None, sends: 0, earlier_sends: 0, prepared: None, cards }
     }
 
     /// What the checks and the link cards have to tell the write's author.
@@ -404,10 +397,8 @@ impl Attempt {
 
     fn note_if_target_gone(&self, failure: &Failure) {
         if failure.is(ErrorKind::NotFound) {
-            let entry = self.progress.entry.clone();
-            self.platform
-                .state()
-                .note(Durability::Flushed, move |tx| announce(tx, Change::TargetGone(&entry)));
+            let (state, entry) = (self.platform.state(), self.progress.entry.clone());
+            state.note(Durability::Flushed, move |tx| announce(tx, Change::TargetGone(&entry)));
         }
     }
 
@@ -436,10 +427,8 @@ impl Attempt {
 
     /// Looks on the platform for a write, or an answer to its challenge, whose reply was lost.
     async fn settle(&mut self) -> Result<()> {
-        if !matches!(
-            self.progress.entry.stage,
-            Stage::Unknown { .. } | Stage::Challenged { answered: true, .. }
-        ) {
+        let stage = &self.progress.entry.stage;
+        if !matches!(stage, Stage::Unknown { .. } | Stage::Challenged { answered: true, .. }) {
             return Ok(());
         }
         let (mut write, entry) = (self.outgoing(), self.progress.entry.clone());
@@ -483,9 +472,9 @@ impl Attempt {
             return Ok(());
         }
         self.progress.sends += 1;
-        let judged = self
-            .platform
-            .run_with(permit, |client, call| async move { client.answer(&call, code, answer).await });
+        let platform = &self.platform;
+        let judged =
+            platform.run_with(permit, |client, call| async move { client.answer(&call, code, answer).await });
         match judged.await {
             Ok(Verdict::AlreadyAnswered) => {
                 self.settle().await?;
@@ -516,14 +505,12 @@ impl Attempt {
     }
 
     /// The failure to report when a request was sent but its outcome could not be stored.
-    fn unrecorded(&self, what: &str, cause: &Failure) -> Failure {
-        let cause = format!(
-            "{} {what}, so it may be public, but that could not be recorded: {}. Do not write it anew; \
-             making the same call again finds out, and sends nothing twice",
-            self.platform.id(),
-            cause.cause
-        );
-        Failure::storage(cause)
+    fn unrecorded(&self, what: &str, Failure { cause, .. }: &Failure) -> Failure {
+        let platform = self.platform.id();
+        Failure::storage(format!(
+            "{platform} {what}, so it may be public, but that could not be recorded: {cause}. Do not write \
+             it anew; making the same call again finds out, and sends nothing twice"
+        ))
     }
 
     fn outgoing(&self) -> Outgoing {

@@ -94,10 +94,9 @@ pub async fn drain(platform: &PlatformHandle, pass: Pass) -> Result<Vec<WriteRep
 /// Looks for a platform's unknown writes, and sends nothing.
 pub async fn settle(platform: &PlatformHandle) -> Result<()> {
     for entry in waiting(platform.state()).await? {
-        if entry.platform == *platform.id()
-            && entry.stage.is_unknown()
-            && entry.account.as_ref() == Some(platform.account_key())
-        {
+        let is_ours =
+            entry.platform == *platform.id() && entry.account.as_ref() == Some(platform.account_key());
+        if is_ours && entry.stage.is_unknown() {
             listen(platform, entry, Task::Settle).await?;
         }
     }
@@ -205,12 +204,10 @@ async fn send_due(platform: &PlatformHandle) -> Result<Option<Time>> {
     for entry in entries {
         // If the probe succeeded, the outage is over and every entry is due at once. An entry that has
         // another reason to wait is deferred again when it is tried.
-        let Some(due) = due_at(&entry).map(|due| if is_back { now } else { due }) else { continue };
-        let due = if entry.approved_at.is_some() || entry.schedule.is_some() {
-            due
-        } else {
-            due.max(later(entry.created_at, LEFT_TO_ITS_CALL))
-        };
+        let Some(mut due) = due_at(&entry).map(|due| if is_back { now } else { due }) else { continue };
+        if entry.approved_at.is_none() && entry.schedule.is_none() {
+            due = due.max(later(entry.created_at, LEFT_TO_ITS_CALL));
+        }
         if due > now {
             next = Some(next.unwrap_or(due).min(due));
             continue;
@@ -247,8 +244,7 @@ fn due_at(entry: &Entry) -> Option<Time> {
 
 /// The entry `id` with its platform, after expiring what is due.
 pub async fn find(platforms: &Platforms, id: EntryId) -> Result<(Entry, PlatformHandle)> {
-    let entry =
-        platforms.shared.state.write(move |tx| ledger::age(tx).and_then(|_| ledger::get(tx, id))).await?;
+    let entry = platforms.state().write(move |tx| ledger::age(tx).and_then(|_| ledger::get(tx, id))).await?;
     let platform = platforms.get(entry.platform.as_str())?;
     Ok((entry, platform))
 }
@@ -261,10 +257,9 @@ fn refuse_in_dry_run(platforms: &Platforms) -> Result<()> {
 }
 
 pub(super) fn change(tx: &mut Tx, id: EntryId, event: Event, verb: &str) -> Result<Entry> {
-    match ledger::record(tx, id, event)? {
-        (entry, true) => Ok(entry),
-        (entry, false) => {
-            Err(Failure::not_allowed(format!("entry {id} is {} and cannot be {verb}", entry.stage.label())))
-        }
+    let (entry, applied) = ledger::record(tx, id, event)?;
+    if applied {
+        return Ok(entry);
     }
+    Err(Failure::not_allowed(format!("entry {id} is {} and cannot be {verb}", entry.stage.label())))
 }

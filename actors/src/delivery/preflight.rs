@@ -30,14 +30,12 @@ pub(super) enum Obstacle {
 impl From<Failure> for Obstacle {
     fn from(failure: Failure) -> Self {
         use ErrorKind::{CdnBlocked, MissingCredentials, NotFound, Rejected, Unsupported};
-        let lasting = [CdnBlocked, MissingCredentials, NotFound, Rejected, Unsupported]
-            .into_iter()
-            .any(|kind| failure.is(kind));
-        if lasting || matches!(failure.kind, FailureKind::Conduct | FailureKind::Secret | FailureKind::Vetoed)
-        {
-            Self::Permanent(failure)
-        } else {
-            Self::Temporary(failure)
+        match failure.kind {
+            FailureKind::Platform(CdnBlocked | MissingCredentials | NotFound | Rejected | Unsupported)
+            | FailureKind::Conduct
+            | FailureKind::Secret
+            | FailureKind::Vetoed => Self::Permanent(failure),
+            _ => Self::Temporary(failure),
         }
     }
 }
@@ -227,16 +225,15 @@ pub(super) async fn check(
 
     release::check_again(platform, entry).await?;
     let prepared = prepare(platform, entry, cache).await?;
-    if entry.has_waited(platform.now())
-        && entry.action.kind().is_speech()
-        && !prepared.idempotent
+    let could_get_stuck = entry.action.kind().is_speech() && !prepared.idempotent;
+    // Check first that the platform is up. A write sent during an outage would have an unknown outcome, and
+    // without an idempotency key it would never be resent automatically.
+    if could_get_stuck
+        && entry.has_waited(platform.now())
         && !platform.has_answered()
+        && let Some(outage) = platform.ping().await.err().filter(Failure::is_outage)
     {
-        // Check first that the platform is up. A write sent during an outage would have an unknown outcome,
-        // and without an idempotency key it would never be resent automatically.
-        if let Some(outage) = platform.ping().await.err().filter(Failure::is_outage) {
-            return Err(Obstacle::Temporary(outage));
-        }
+        return Err(Obstacle::Temporary(outage));
     }
     if platform.call().is_interrupted() || platform.time_left() < LEAST_TIME {
         return Err(Obstacle::Wait(Wait::AnotherCall));
@@ -308,15 +305,15 @@ pub(super) async fn prepare(
     let earlier_warnings = cache.as_ref().map(|cached| cached.warnings.clone()).unwrap_or_default();
     // A scheduled post counts against the limits of the day on which it leaves.
     let is_rehearsal = entry.id == NOT_JOURNALLED || entry.awaits_its_time();
-    let preparation =
-        match cache.take().filter(|cached| cached.is_for(entry) && cached.is_rehearsal == is_rehearsal) {
-            Some(cached) => cache.insert(cached),
-            None => {
-                let fresh = cache.insert(Preparation::of(platform, entry, is_rehearsal).await?);
-                fresh.warnings = earlier_warnings;
-                fresh
-            }
-        };
+    let still_fits = |cached: &Preparation| cached.is_for(entry) && cached.is_rehearsal == is_rehearsal;
+    let preparation = match cache.take().filter(still_fits) {
+        Some(cached) => cache.insert(cached),
+        None => {
+            let fresh = cache.insert(Preparation::of(platform, entry, is_rehearsal).await?);
+            fresh.warnings = earlier_warnings;
+            fresh
+        }
+    };
     // While the write waited, others may have gone, or someone may have asked us to stop.
     preparation.recheck(platform).await?;
     Ok(preparation.by_client(platform, entry).await?.clone())

@@ -134,18 +134,17 @@ impl QueuedEntry {
         if !progress.entry.stage.is_open() {
             return Ok(());
         }
-        let parting = match self.listeners.is_empty() && self.is_new {
-            true => parting_event(progress, self.promised, self.attempted),
-            false => None,
-        };
+        let is_parting = self.listeners.is_empty() && self.is_new;
+        let parting = if is_parting { parting_event(progress, self.promised, self.attempted) } else { None };
         let id = progress.entry.id;
-        let stored = state.write(move |tx| match (ledger::get(tx, id)?, parting) {
-            // An entry that the operator has approved stays, whatever became of the call that wrote it.
-            (
-                Entry { stage: Stage::Scheduled { .. } | Stage::Queued { .. }, approved_at: None, .. },
-                Some(event),
-            ) => Ok(ledger::record(tx, id, event)?.0),
-            (entry, _) => Ok(entry),
+        let stored = state.write(move |tx| {
+            let entry = ledger::get(tx, id)?;
+            let waits = matches!(entry.stage, Stage::Scheduled { .. } | Stage::Queued { .. });
+            match parting {
+                // An entry that the operator has approved stays, whatever became of the call that wrote it.
+                Some(event) if waits && entry.approved_at.is_none() => Ok(ledger::record(tx, id, event)?.0),
+                _ => Ok(entry),
+            }
         });
         progress.entry = stored.await?;
         Ok(())
@@ -186,13 +185,11 @@ fn parting_event(progress: &mut Progress, promised: bool, attempted: bool) -> Op
         return Some(Event::Abandon(Abandonment::Cancelled));
     }
     let Stage::Queued { why, not_before } = &progress.entry.stage else { return None };
-    let why = match attempted {
-        true => why.clone(),
-        false => {
-            progress.held_by = Some("sender_busy");
-            format!("other writes to {} are still under way", progress.entry.platform)
-        }
-    };
+    let mut why = why.clone();
+    if !attempted {
+        progress.held_by = Some("sender_busy");
+        why = format!("other writes to {} are still under way", progress.entry.platform);
+    }
     // Writes with text stay in the outbox, because text takes effort to write. A vote, repost or follow is
     // abandoned, since the agent can simply ask for it again.
     if progress.entry.action.kind().has_words() {

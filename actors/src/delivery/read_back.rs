@@ -7,7 +7,7 @@ use moltkeeper_platforms::{Outgoing, Sighting};
 
 use crate::journal::{Entry, Stage, other_writes, standing_parts, visibility};
 use crate::records::account::same_account;
-use crate::{Circuit, PlatformHandle, Result};
+use crate::{Circuit, PlatformHandle, Result, Tx};
 
 /// A write's call waits no longer than this to hear whether it can be seen.
 const LONGEST_READ: Duration = Duration::from_secs(5);
@@ -75,10 +75,8 @@ async fn look(platform: &PlatformHandle, entry: &Entry) -> Result<Option<Sightin
     let sent_at = entry.first_sent_at.unwrap_or(entry.created_at).min(platform.now());
     let sent_at = sent_at.min(sent_at + (platform.server_now() - platform.now()));
     let own = entry.clone();
-    let read = platform
-        .state()
-        .read(move |tx| Ok((other_writes::in_its_place(tx, &own)?, standing_parts(tx, &own)?.pop())));
-    let (other_writes, last_part) = read.await?;
+    let read = move |tx: &Tx| Ok((other_writes::in_its_place(tx, &own)?, standing_parts(tx, &own)?.pop()));
+    let (other_writes, last_part) = platform.state().read(read).await?;
     // Each earlier part of a chain was found when the next one answered it.
     let index = entry.parts.iter().position(|part| Some(part) == last_part.as_ref());
     let mut write = Outgoing::new(entry.part(index.unwrap_or(0)), Default::default(), sent_at);

@@ -34,9 +34,7 @@ impl BackgroundJob {
     where
         F: Future<Output = Result<()>> + Send + 'static,
     {
-        Self {
-            run_at_stop: Some(Arc::new(move |ctx| run(ctx).map(|ran| ran.map(|()| None)).boxed())),
-            ..self
-        }
+        let run_at_stop: Run = Arc::new(move |ctx| run(ctx).map(|ran| ran.map(|()| None)).boxed());
+        Self { run_at_stop: Some(run_at_stop), ..self }
     }
 }

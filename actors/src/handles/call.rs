@@ -83,15 +83,9 @@ impl CallInfo {
         cancel: CancellationToken,
         stopping: CancellationToken,
     ) -> Self {
-        Self(Arc::new(Inner {
-            origin,
-            scope,
-            recipient,
-            deadline: Instant::now() + CALL_TIME,
-            cancel,
-            stopping,
-            result_bytes: AtomicU64::new(0),
-        }))
+        let deadline = Instant::now() + CALL_TIME;
+        let result_bytes = AtomicU64::new(0);
+        Self(Arc::new(Inner { origin, scope, recipient, deadline, cancel, stopping, result_bytes }))
     }
 
     /// The same call as a take-down, outside any session.

@@ -162,15 +162,15 @@ impl Features {
         entry: &Entry,
         reached: &Reached,
     ) -> Result<Option<Failure>> {
-        self.iter()
-            .find_map(|feature| feature.objection(tx, platform, entry, reached).transpose())
-            .transpose()
+        let mut answers = self.iter().map(|feature| feature.objection(tx, platform, entry, reached));
+        answers.find_map(Result::transpose).transpose()
     }
 
     pub(crate) fn announcer(&self) -> Announcer {
         let features = self.clone();
-        Announcer(Box::new(move |tx, change| {
+        let announce = move |tx: &mut Tx, change: Change| {
             features.iter().try_for_each(|one| one.record(tx, &features, change))
-        }))
+        };
+        Announcer(Box::new(announce))
     }
 }

@@ -32,9 +32,8 @@ impl ImageFiles {
 
     pub(crate) async fn keep(&self, files: Vec<Vec<u8>>) -> Result<()> {
         let kept = self.run(move |images| files.iter().try_for_each(|bytes| images.write(bytes)));
-        kept.await.map_err(|error| {
-            Failure::storage(format!("an image could not be kept, so nothing was sent: {error}"))
-        })
+        let not_kept = |error| format!("an image could not be kept, so nothing was sent: {error}");
+        kept.await.map_err(not_kept).map_err(Failure::storage)
     }
 
     /// Saves one picture. It blocks the thread.

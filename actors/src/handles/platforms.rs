@@ -36,8 +36,8 @@ impl Platforms {
     /// The platform named `id`.
     pub fn get(&self, id: &str) -> Result<PlatformHandle> {
         let all = &self.shared.platforms;
-        if let Some(address) = all.iter().find(|address| address.id.as_str().eq_ignore_ascii_case(id.trim()))
-        {
+        let id = id.trim();
+        if let Some(address) = all.iter().find(|address| address.id.as_str().eq_ignore_ascii_case(id)) {
             return Ok(PlatformHandle::new(self.clone(), address.clone()));
         }
         let known: Vec<_> = all.iter().map(|address| address.id.as_str()).collect();

@@ -140,14 +140,14 @@ impl State {
                 let now = at.unwrap_or_else(|| clock.now());
                 Ok((store, store.run_batch(now, &zone, durability, &features.announcer(), work)?))
             }));
-            let (store, (value, uncommitted)) =
-                match ran.unwrap_or_else(|_| Err(panics.report("a use of the store"))) {
-                    Ok(ran) => ran,
-                    Err(failure) => {
-                        done(Err(failure));
-                        return Ok(());
-                    }
-                };
+            let ran = ran.unwrap_or_else(|_| Err(panics.report("a use of the store")));
+            let (store, (value, uncommitted)) = match ran {
+                Ok(ran) => ran,
+                Err(failure) => {
+                    done(Err(failure));
+                    return Ok(());
+                }
+            };
             if uncommitted.is_some() {
                 changed.send_replace(());
             }

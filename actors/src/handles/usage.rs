@@ -57,10 +57,9 @@ impl PlatformUsage {
         let mut tally = self.tally.lock();
         if tally.slot.is_none() {
             let id = &self.address.id;
-            tally.slot = Some(self.address.slots.clone().try_acquire_owned().map_err(|_| {
-                let cause = format!("too many calls are waiting for {id}; call again when they have ended");
-                Failure::limit(cause)
-            })?);
+            let busy = |_| format!("too many calls are waiting for {id}; call again when they have ended");
+            let slot = self.address.slots.clone().try_acquire_owned().map_err(busy);
+            tally.slot = Some(slot.map_err(Failure::limit)?);
         }
         Ok(())
     }

@@ -59,12 +59,9 @@ impl Entry {
         }
         let optional = [&mut self.approved_at, &mut self.first_sent_at, &mut self.last_sent_at];
         let due_since = self.schedule.as_mut().map(|schedule| &mut schedule.due_since);
-        let stamps = optional
-            .into_iter()
-            .chain(due_since)
-            .flatten()
-            .chain([&mut self.created_at, &mut self.changed_at]);
-        stamps.for_each(|at| timeline.correct(at));
+        optional.into_iter().chain(due_since).flatten().for_each(|at| timeline.correct(at));
+        timeline.correct(&mut self.created_at);
+        timeline.correct(&mut self.changed_at);
         *self != before
     }
 

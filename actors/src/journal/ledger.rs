@@ -258,8 +258,8 @@ pub(super) fn restore_guards(tx: &mut Tx, entry: &Entry) -> Result<bool> {
 }
 
 fn log_change(tx: &mut Tx, entry: &Entry, event: &'static str) {
-    let (id, platform, session, stage) =
-        (entry.id, entry.platform.clone(), entry.session, entry.stage.name());
+    let Entry { id, session, .. } = *entry;
+    let (platform, stage) = (entry.platform.clone(), entry.stage.name());
     tx.after_commit(move || {
         tracing::info!(session, %platform, entry = %id, event = %event, stage = %stage, "outbox entry changed");
     });
@@ -322,9 +322,10 @@ fn forget_subject(tx: &mut Tx, entry: &Entry) -> Result<()> {
 }
 
 fn release_reply(tx: &mut Tx, entry: &Entry) -> Result<()> {
-    match reply_key(entry) {
-        Some(key) if tx.get(&REPLIED, &key)? == Some(entry.id) => tx.remove(&REPLIED, &key),
-        _ => {}
+    if let Some(key) = reply_key(entry)
+        && tx.get(&REPLIED, &key)? == Some(entry.id)
+    {
+        tx.remove(&REPLIED, &key);
     }
     Ok(())
 }

@@ -82,9 +82,9 @@ pub fn restore(tx: &mut Tx, rows: &[Row]) -> Result<Replayed> {
     let mut suspended = tx.all(&ACCOUNT_STATUS)?;
     suspended.retain(|(_, status)| status.suspension.is_some());
     tx.replace_records(rows)?;
-    sessions::all_open(tx)?
-        .into_iter()
-        .try_for_each(|open| sessions::end(tx, open.number, Ending::CutOff))?;
+    for open in sessions::all_open(tx)? {
+        sessions::end(tx, open.number, Ending::CutOff)?;
+    }
     sessions::continue_after(tx, latest_session)?;
     for (platform, here) in suspended {
         tx.update(&ACCOUNT_STATUS, &platform, |status| status.suspension = here.suspension)?;
@@ -144,10 +144,7 @@ fn mark_checked(tx: &mut Tx) -> Result<()> {
         tx.put(&STORE_ID, &(), &fastrand::u64(..1 << 48))?;
     }
     let number = tx.sent_log_number()?;
-    match tx.get(&CHECKED, &())? == Some(number) {
-        true => Ok(()),
-        false => tx.put(&CHECKED, &(), &number),
-    }
+    if tx.get(&CHECKED, &())? == Some(number) { Ok(()) } else { tx.put(&CHECKED, &(), &number) }
 }
 
 /// Keeps the `chosen` open entries from going out by themselves, and counts them in `replayed`.

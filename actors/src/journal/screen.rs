@@ -170,12 +170,13 @@ impl Candidate {
         sessions::update(tx, session, |session| session.writes += 1)?;
         let lifetime = if self.shape == Shape::Stream { 30 * MINUTE } else { DAY };
         ledger::insert(tx, &self.platform, self.action, lifetime, |entry| {
-            (entry.account, entry.session, entry.in_forum) =
-                (Some(self.account), session, self.shape == Shape::Forum);
+            entry.account = Some(self.account);
+            entry.session = session;
+            entry.in_forum = self.shape == Shape::Forum;
             (entry.again, entry.copy_of, entry.replaces) = (again, relatives.copy_of, relatives.replaces);
             if let Some(other) = self.joins {
-                (entry.copy_of, entry.announced_with) =
-                    (Some(other.first_copy()), Some(other.announcement()));
+                entry.copy_of = Some(other.first_copy());
+                entry.announced_with = Some(other.announcement());
                 // The operator may have read the announcement before this copy was added to it.
                 entry.has_unseen_edit = self.is_added_later && other.stage.is_unsent();
             }
@@ -202,11 +203,8 @@ impl Candidate {
             (one, other) => one == other,
         };
         if entry.stage.is_open() && !same {
-            let cause = format!(
-                "outbox entry {} would undo this and is still {}; drop it first",
-                entry.id,
-                entry.stage.label()
-            );
+            let (id, stage) = (entry.id, entry.stage.label());
+            let cause = format!("outbox entry {id} would undo this and is still {stage}; drop it first");
             return Err(Failure::conduct(cause));
         }
         // With the rule on repeats turned off, a retry still must not post twice.
@@ -239,11 +237,8 @@ impl Candidate {
     fn repeat_window(&self, said: &Said) -> std::time::Duration {
         let short_chat =
             self.shape == Shape::Stream && said.body.chars() < self.rules.near_duplicate_min_chars;
-        if short_chat {
-            self.rules.short_chat_repeat_window.min(self.rules.repeat_window)
-        } else {
-            self.rules.repeat_window
-        }
+        let window = self.rules.repeat_window;
+        if short_chat { self.rules.short_chat_repeat_window.min(window) } else { window }
     }
 
     /// Refuses a text that repeats one of our recent texts, unless it is a copy of a post on another platform or
@@ -274,19 +269,20 @@ impl Candidate {
                     continue;
                 }
             }
-            if !self.is_foreign_draft(tx, &entry)? && !self.is_related(tx, &entry, except, &mut relatives)? {
-                let was_deleted_here = entry.stage == Stage::Deleted && entry.platform == self.platform;
-                let advice = match was_deleted_here && self.punishes_repeats {
-                    true => format!(
-                        "{} suspends accounts for repeats, even of what they deleted, so use other words",
-                        self.platform
-                    ),
-                    false => "say something new".into(),
-                };
-                let cause =
-                    format!("{} {}. Nothing was sent; {advice}", how.words(), quote(&entry, tx.now()));
-                return Err(Failure::new(FailureKind::Repeat, cause));
+            if self.is_foreign_draft(tx, &entry)? || self.is_related(tx, &entry, except, &mut relatives)? {
+                continue;
             }
+            let platform = &self.platform;
+            let was_deleted_here = entry.stage == Stage::Deleted && entry.platform == *platform;
+            let advice = if was_deleted_here && self.punishes_repeats {
+                format!(
+                    "{platform} suspends accounts for repeats, even of what they deleted, so use other words"
+                )
+            } else {
+                "say something new".into()
+            };
+            let cause = format!("{} {}. Nothing was sent; {advice}", how.words(), quote(&entry, tx.now()));
+            return Err(Failure::new(FailureKind::Repeat, cause));
         }
         Ok(relatives)
     }
@@ -302,8 +298,8 @@ impl Candidate {
         // An edit is judged as the post or reply that it changes.
         let theirs = edited_entry(tx, &earlier.platform, &earlier.action)?;
         let ours = edited_entry(tx, &self.platform, &self.action)?;
-        let (theirs, ours) =
-            (theirs.as_ref().unwrap_or(earlier), ours.as_ref().map_or(&self.action, |it| &it.action));
+        let theirs = theirs.as_ref().unwrap_or(earlier);
+        let ours = ours.as_ref().map_or(&self.action, |entry| &entry.action);
         if veto::is_taken_down(tx, &earlier.action)? || veto::is_taken_down(tx, &theirs.action)? {
             return Ok(false);
         }

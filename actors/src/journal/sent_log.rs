@@ -82,9 +82,8 @@ pub(crate) fn rewrite(tx: &mut Tx) -> Result<()> {
             break;
         }
     }
-    for waiting in
-        open_entries(tx)?.into_iter().rev().filter(|entry| oldest.is_some_and(|(id, _)| entry.id < id))
-    {
+    let is_left_out = |entry: &Entry| oldest.is_some_and(|(id, _)| entry.id < id);
+    for waiting in open_entries(tx)?.into_iter().rev().filter(is_left_out) {
         entries.push(entry_line(tx, waiting)?);
     }
     let since = match oldest {

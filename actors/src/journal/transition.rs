@@ -250,17 +250,12 @@ impl Entry {
                 expired_challenge()
             }
             Stage::Challenged { challenge, answered: true } if challenge.expires_at <= now => {
-                Stage::Unknown {
-                    why: "the reply to the challenge's answer was lost".into(),
-                    absent_at: None,
-                    look_at: now,
-                }
+                let why = "the reply to the challenge's answer was lost".into();
+                Stage::Unknown { why, absent_at: None, look_at: now }
             }
-            Stage::Unknown { absent_at, .. }
-                if later(sent_at, if absent_at.or(self.unlisted_at).is_some() { DAY } else { 7 * DAY })
-                    <= now =>
-            {
-                Stage::Unsettled
+            Stage::Unknown { absent_at, .. } => {
+                let patience = if absent_at.or(self.unlisted_at).is_some() { DAY } else { 7 * DAY };
+                return (later(sent_at, patience) <= now).then_some(Stage::Unsettled);
             }
             _ => return None,
         })

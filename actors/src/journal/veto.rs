@@ -177,10 +177,9 @@ pub(crate) fn objection(tx: &Tx, action: &Action) -> Result<Option<Failure>> {
         VetoKind::TakenDown => "took down this very text",
     };
     let reason = reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
-    let cause = format!(
-        "the operator {what} {} ago{reason}, so it is not accepted again. Nothing was sent",
-        span(at, tx.now())
-    );
+    let ago = span(at, tx.now());
+    let cause =
+        format!("the operator {what} {ago} ago{reason}, so it is not accepted again. Nothing was sent");
     Ok(Some(Failure::new(FailureKind::Vetoed, cause)))
 }
 

@@ -82,16 +82,12 @@ pub(crate) fn reschedule(tx: &mut Tx, entry: &Entry, failed: bool) -> Result<()>
     let Some(mut check) = tx.get(&CHECKS, &key)? else { return Ok(()) };
     check.failures += u32::from(failed);
     check.made += usize::from(!failed);
-    match WAITS.get(check.made).filter(|_| check.failures < MAX_FAILURES) {
-        Some(wait) => {
-            check.at = later(tx.now(), if failed { RETRY_AFTER } else { *wait });
-            tx.put(&CHECKS, &key, &check)
-        }
-        None => {
-            tx.remove(&CHECKS, &key);
-            Ok(())
-        }
-    }
+    let Some(wait) = WAITS.get(check.made).filter(|_| check.failures < MAX_FAILURES) else {
+        tx.remove(&CHECKS, &key);
+        return Ok(());
+    };
+    check.at = later(tx.now(), if failed { RETRY_AFTER } else { *wait });
+    tx.put(&CHECKS, &key, &check)
 }
 
 /// Stores what a check showed. If others cannot see the write, it is listed as unreported until the agent has
@@ -121,16 +117,14 @@ pub(crate) fn record(tx: &mut Tx, id: EntryId, sighting: Sighting) -> Result<Ent
 /// showed anything new.
 pub(crate) fn problem(tx: &Tx, platform: &PlatformId) -> Result<Option<Problem>> {
     let recent = tx.get_or_default(&RECENT, platform)?;
+    let (flagged, writes) = (recent.count(), recent.flagged.len());
+    let remedy =
+        "Read what the agent has been writing, have it write less, and ask the platform's moderators";
     Ok(recent.since.filter(|_| later(recent.checked_at, 7 * DAY) > tx.now()).map(|since| Problem {
         platform: platform.clone(),
         kind: "flagged_as_spam".into(),
         since,
-        problem: format!(
-            "{} of our last {} writes are flagged as spam, so few can see them",
-            recent.count(),
-            recent.flagged.len()
-        ),
-        remedy: "Read what the agent has been writing, have it write less, and ask the platform's moderators"
-            .into(),
+        problem: format!("{flagged} of our last {writes} writes are flagged as spam, so few can see them"),
+        remedy: remedy.into(),
     }))
 }

@@ -143,14 +143,11 @@ pub(crate) fn take_down_repost(
 
 /// Keeps a copy or a correction of what is taken down from going out, unless it has already.
 fn stop(tx: &mut Tx, entry: &Entry, takedown: &Veto) -> Result<()> {
-    let event = match entry.is_wholly_unsent() {
-        true => {
-            let veto = Veto::of_draft(VetoKind::Rejected, takedown.reason.clone(), &entry.action);
-            Event::Abandon(Abandonment::Rejected(veto))
-        }
-        false => Event::Withdraw(Withdrawal::Stopped),
-    };
-    ledger::record(tx, entry.id, event).map(drop)
+    if !entry.is_wholly_unsent() {
+        return ledger::record(tx, entry.id, Event::Withdraw(Withdrawal::Stopped)).map(drop);
+    }
+    let veto = Veto::of_draft(VetoKind::Rejected, takedown.reason.clone(), &entry.action);
+    ledger::record(tx, entry.id, Event::Abandon(Abandonment::Rejected(veto))).map(drop)
 }
 
 /// Whether `item` was made by a request of `write` whose answer has not come. It is matched by its id if we
@@ -183,8 +180,8 @@ pub(super) fn part_turned_up(tx: &mut Tx, chain: &Entry) -> Result<()> {
 fn order_again(tx: &mut Tx, deletion: &Entry) -> Result<()> {
     let again = ledger::insert(tx, &deletion.platform, deletion.action.clone(), DAY, |entry| {
         (entry.account, entry.approved_at) = (deletion.account.clone(), deletion.approved_at);
-        (entry.veto, entry.is_second_deletion, entry.acknowledged) =
-            (Some(Veto::untold(VetoKind::TakenDown)), true, true);
+        entry.veto = Some(Veto::untold(VetoKind::TakenDown));
+        (entry.is_second_deletion, entry.acknowledged) = (true, true);
         let why = "it is deleted once more, in case an unanswered request brings it back".into();
         entry.stage = Stage::Queued { why, not_before: entry.earliest() };
     });

@@ -227,9 +227,8 @@ impl AccountStatus {
 
     /// Whether the platform refused these credentials even for reading, within the last hour.
     pub fn is_refused_everywhere(&self, account: &AccountKey, now: Time) -> bool {
-        self.lockout(account, now)
-            .and_then(|lockout| lockout.read_refused_at)
-            .is_some_and(|at| later(at, HOUR) > now)
+        let refused_at = self.lockout(account, now).and_then(|lockout| lockout.read_refused_at);
+        refused_at.is_some_and(|at| later(at, HOUR) > now)
     }
 
     /// Whether failed challenges have stopped all writes.
@@ -298,12 +297,11 @@ impl AccountStatus {
         };
         if let Some(lockout) = self.lockout(account, now) {
             let kinds: Vec<_> = lockout.paused.keys().map(|kind| kind.label()).collect();
-            let scope = if lockout.read_refused_at.is_some() {
-                String::new()
-            } else {
-                format!(" (for: {})", kinds.join(", "))
-            };
-            let remedy = match lockout.kind {
+            let mut problem = lockout.cause.clone();
+            if lockout.read_refused_at.is_none() {
+                problem += &format!(" (for: {})", kinds.join(", "));
+            }
+            let mut remedy = match lockout.kind {
                 ErrorKind::Unclaimed => {
                     "Claim the account, or finish its owner's setup, on the platform's site. Then run \
                      `moltkeeper doctor`"
@@ -316,14 +314,13 @@ impl AccountStatus {
             };
             let may_be_suspended =
                 self.suspension.as_ref().is_some_and(|known| known.assumed || known.until > now);
-            let remedy = match may_be_suspended && lockout.kind == ErrorKind::BadKey {
-                true => format!(
+            if may_be_suspended && lockout.kind == ErrorKind::BadKey {
+                remedy = format!(
                     "The suspension may be the cause, so run `moltkeeper suspension check {platform}` once it is \
                      lifted. If it is not the cause: {remedy}"
-                ),
-                false => remedy,
-            };
-            add(lockout.kind.label(), lockout.since, format!("{}{scope}", lockout.cause), remedy);
+                );
+            }
+            add(lockout.kind.label(), lockout.since, problem, remedy);
         }
         if let Some(suspension) = self.suspension.as_ref().filter(|suspension| suspension.until > now) {
             let problem = format!("suspended until {}: {}", zone.stamp(suspension.until), suspension.cause);

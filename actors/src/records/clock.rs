@@ -52,13 +52,13 @@ pub(crate) fn problem(timeline: &Timeline, platform: &PlatformId) -> Option<Prob
     let skew = timeline.skew(platform)?;
     let size = span(Time::default(), Time::default() + TimeDelta::seconds(skew.lead.abs()));
     let way = if skew.lead > 0 { "ahead of" } else { "behind" };
+    let remedy =
+        "Check the machine's clock and turn on time synchronisation, as with `timedatectl set-ntp true`";
     Some(Problem {
         platform: platform.clone(),
         kind: "clock".into(),
         since: skew.since,
         problem: format!("this machine's clock is {size} {way} {platform}'s; reads and writes go on"),
-        remedy:
-            "Check the machine's clock and turn on time synchronisation, as with `timedatectl set-ntp true`"
-                .into(),
+        remedy: remedy.into(),
     })
 }

@@ -58,9 +58,8 @@ impl InUse {
 
     /// The accounts that are not in use, with their names.
     pub(crate) fn others(&self, platform: &PlatformId) -> impl Iterator<Item = (&Name, OwnAccount)> {
-        self.others
-            .iter()
-            .map(|(name, number)| (name, OwnAccount { platform: platform.clone(), number: *number }))
+        let account = |number| OwnAccount { platform: platform.clone(), number };
+        self.others.iter().map(move |(name, number)| (name, account(*number)))
     }
 }
 
@@ -87,10 +86,9 @@ impl OwnAccount {
     /// The account that `key` belongs to, or the one in use if that cannot be told.
     pub(crate) fn of_key(tx: &mut Tx, platform: &PlatformId, key: Option<&AccountKey>) -> Result<Self> {
         let in_use = tx.get_or_default(&IN_USE, platform)?.key;
-        let other = key
-            .filter(|key| **key != in_use)
-            .map(|key| tx.get(&ACCOUNTS, &(platform.clone(), key.0.clone())));
-        match other.transpose()?.flatten().and_then(|known| known.account.identity()) {
+        let stored = |key: &AccountKey| tx.get(&ACCOUNTS, &(platform.clone(), key.0.clone()));
+        let other = key.filter(|key| **key != in_use).map(stored).transpose()?.flatten();
+        match other.and_then(|known| known.account.identity()) {
             Some(name) => Self::named(tx, platform, &name),
             None => Self::current(tx, platform),
         }

@@ -36,10 +36,8 @@ impl Pulse {
     }
 
     fn beat(&mut self, now: Time) {
-        let Some(gap) = self.last.replace(now).map(|last| now - last).filter(|gap| *gap >= SHORTEST_GAP)
-        else {
-            return;
-        };
+        let gap = self.last.replace(now).map(|last| now - last);
+        let Some(gap) = gap.filter(|gap| *gap >= SHORTEST_GAP) else { return };
         let (today, seconds) = (now.timestamp() / 86_400, gap.num_seconds());
         match self.longest.last_mut() {
             Some((day, longest)) if *day == today => *longest = seconds.max(*longest),

@@ -296,9 +296,8 @@ pub fn raise_tool_use(tx: &mut Tx, tool: String, calls: u64) -> Result<()> {
 
 /// Changes the session `number`, if it is still kept.
 pub fn update(tx: &mut Tx, number: Option<u64>, change: impl FnOnce(&mut Session)) -> Result<()> {
-    let Some(mut session) = number.map(|number| tx.get(&SESSIONS, &number)).transpose()?.flatten() else {
-        return Ok(());
-    };
+    let Some(number) = number else { return Ok(()) };
+    let Some(mut session) = get(tx, number)? else { return Ok(()) };
     change(&mut session);
     tx.put(&SESSIONS, &session.number, &session)
 }
@@ -318,8 +317,8 @@ pub fn open(
         Session { number, kind, holder: Some(holder), started_at: now, active_at: now, ..Session::default() };
     tx.put(&SESSIONS, &number, &session)?;
 
-    let (oldest, timeline) =
-        (tx.scan(&SESSIONS, &()).take(2).collect::<Result<Vec<_>>>()?, clock::timeline(tx)?);
+    let oldest = tx.scan(&SESSIONS, &()).leading(2, |_, _| true)?;
+    let timeline = clock::timeline(tx)?;
     for (old, session) in oldest {
         let is_old = timeline.has_passed(session.active_at, KEPT_DAYS * DAY);
         let kept = if is_old { LEAST_KEPT } else { MOST_KEPT };
@@ -332,7 +331,7 @@ pub fn open(
 
 /// The open session of `holder`.
 pub(crate) fn held_by(tx: &Tx, holder: &SessionHolder) -> Result<Option<Session>> {
-    Ok(tx.get(&OPEN_SESSIONS, &holder.key())?.map(|number| tx.get(&SESSIONS, &number)).transpose()?.flatten())
+    tx.get(&OPEN_SESSIONS, &holder.key())?.map_or(Ok(None), |number| get(tx, number))
 }
 
 /// Every open session.
@@ -343,7 +342,7 @@ pub fn all_open(tx: &Tx) -> Result<Vec<Session>> {
 
 /// Ends the session `number`, unless it has ended.
 pub fn end(tx: &mut Tx, number: u64, ending: Ending) -> Result<()> {
-    let Some(mut session) = tx.get(&SESSIONS, &number)?.filter(|session| session.ending.is_none()) else {
+    let Some(mut session) = get(tx, number)?.filter(|session| session.ending.is_none()) else {
         return Ok(());
     };
     if let Some(holder) = &session.holder {
@@ -369,9 +368,8 @@ pub(crate) fn enter(
         Some(run) => Some(run.session(tx)?),
         None => held_by(tx, holder)?,
     };
-    if let Some(quiet) = current
-        .take_if(|session| session.holder == Some(SessionHolder::Shared) && is_quiet(session, tx.now()))
-    {
+    let is_shared = |session: &Session| session.holder == Some(SessionHolder::Shared);
+    if let Some(quiet) = current.take_if(|session| is_shared(session) && is_quiet(session, tx.now())) {
         end(tx, quiet.number, Ending::CutOff)?;
     }
     let mut session = match current {
@@ -403,17 +401,16 @@ pub(crate) fn end_abandoned(tx: &mut Tx, connected: &[SessionHolder]) -> Result<
     for session in all_open(tx)? {
         // If the clock has been set back since a time was stored, add that step to the present before
         // comparing the two.
-        let (by_start, by_last_call) =
-            (now + timeline.lead_of(session.started_at), now + timeline.lead_of(session.active_at));
+        let by_start = now + timeline.lead_of(session.started_at);
+        let by_last_call = now + timeline.lead_of(session.active_at);
         let attended =
             matches!(&session.holder, Some(holder @ SessionHolder::Client(_)) if connected.contains(holder));
-        match session.deadline {
-            Some(deadline) if later(deadline, 5 * MINUTE) <= by_start => {
-                end(tx, session.number, Ending::Crashed)?
-            }
-            None if !attended && is_quiet(&session, by_last_call) => end(tx, session.number, Ending::CutOff)?,
-            _ => {}
-        }
+        let ending = match session.deadline {
+            Some(deadline) if later(deadline, 5 * MINUTE) <= by_start => Ending::Crashed,
+            None if !attended && is_quiet(&session, by_last_call) => Ending::CutOff,
+            _ => continue,
+        };
+        end(tx, session.number, ending)?;
     }
     Ok(())
 }

@@ -185,12 +185,10 @@ impl Breaker {
 
     /// Whether the start of a session should probe it.
     pub(crate) fn wants_probe(&self, policy: &CircuitPolicy, now: Time) -> bool {
+        let is_due = |opening: &Opening| opening.next_early_probe <= now;
         match self.circuit(now) {
             Circuit::HalfOpen => true,
-            Circuit::Open => {
-                policy.early_probe
-                    && self.opening.as_ref().is_some_and(|opening| opening.next_early_probe <= now)
-            }
+            Circuit::Open => policy.early_probe && self.opening.as_ref().is_some_and(is_due),
             Circuit::Closed | Circuit::Defunct => false,
         }
     }
@@ -267,12 +265,8 @@ impl Breaker {
             opening.next_early_probe -= timeline.lead_of(probed_at);
             (opening.since, opening.until) = (opening.since - lead, opening.until - lead);
         }
-        let stamps = [
-            &mut self.last_failure,
-            &mut self.last_success,
-            &mut self.first_opened,
-            &mut self.last_unclear_probe,
-        ];
+        let Self { last_failure, last_success, first_opened, last_unclear_probe, .. } = self;
+        let stamps = [last_failure, last_success, first_opened, last_unclear_probe];
         stamps.into_iter().flatten().for_each(|at| timeline.correct(at));
     }
 

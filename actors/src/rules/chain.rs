@@ -32,9 +32,8 @@ pub fn parts(action: &Action) -> Vec<Action> {
 /// `part` as an answer to the part at `previous`.
 pub(crate) fn after(previous: &Locator, part: &Action) -> Action {
     let text = part.text().unwrap_or_default().to_owned();
-    Action::reply(previous.clone(), String::new())
-        .with_body(text, part.links().to_vec())
-        .with_extras(part.extras().clone())
+    let reply = Action::reply(previous.clone(), String::new());
+    reply.with_body(text, part.links().to_vec()).with_extras(part.extras().clone())
 }
 
 /// `action` with only those bytes of its text. Its pictures and its quote go with the first part.
@@ -90,9 +89,8 @@ pub fn split(action: &Action, fits: impl Fn(&Action) -> bool) -> Option<Action> 
             // way of counting can break that, so the result is checked.
             ahead[..ahead.partition_point(fits_up_to)].last().copied().filter(fits_up_to)
         };
-        start = furthest(&sentences)
-            .or_else(|| furthest(&words))
-            .filter(|_| extras.breaks.len() + 1 < MAX_PARTS)?;
+        let cut = furthest(&sentences).or_else(|| furthest(&words));
+        start = cut.filter(|_| extras.breaks.len() + 1 < MAX_PARTS)?;
         extras.breaks.push(start);
     }
 }

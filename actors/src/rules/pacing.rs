@@ -204,9 +204,8 @@ impl Pacing {
 
         let gain = TimeDelta::seconds(gain);
         let holds = self.reads_held_until.iter_mut().chain(&mut self.writes_held_until);
-        for until in
-            holds.chain(self.held_until.values_mut()).filter(|until| moved(**until, gain).max(**until) > now)
-        {
+        let holds = holds.chain(self.held_until.values_mut());
+        for until in holds.filter(|until| moved(**until, gain).max(**until) > now) {
             *until = moved(*until, gain);
         }
         // These two windows move with the holds, because `correct` uses their times to move the holds back if

@@ -144,10 +144,8 @@ impl Timeline {
     /// How far back the times that were set along with `stamp` have to move. Zero unless `stamp`
     /// lies in the future, which shows that the clock has gone back since.
     pub fn lead_of(&self, stamp: Time) -> TimeDelta {
-        match is_ahead(stamp, self.now()) {
-            true => self.now_since(stamp).max(stamp) - self.now(),
-            false => TimeDelta::zero(),
-        }
+        let now = self.now();
+        if is_ahead(stamp, now) { self.now_since(stamp).max(stamp) - now } else { TimeDelta::zero() }
     }
 
     /// Moves `stamp` to where it belongs by the present clock, if it lies in the future.
@@ -196,10 +194,9 @@ impl Timeline {
         let gaps: Vec<_> = self.gaps().collect();
         let mut joined: Vec<Stretch> = Vec::new();
         for (stretch, gap) in self.stretches.iter().zip(gaps) {
+            let follows = |last: &Stretch| (stretch.start - last.end - gap).abs() <= TOLERANCE;
             match joined.last_mut() {
-                Some(last)
-                    if stretch.probation == 0 && (stretch.start - last.end - gap).abs() <= TOLERANCE =>
-                {
+                Some(last) if stretch.probation == 0 && follows(last) => {
                     (last.end, last.lead) = (stretch.end, stretch.lead.or(last.lead));
                 }
                 _ => joined.push(*stretch),

@@ -90,9 +90,9 @@ async fn run(shared: &Arc<Shared>, tool: &Tool, call: ToolCall) -> Result<Answer
         SessionHolder::Client(number) => Some(number),
         SessionHolder::Shared | SessionHolder::Run(_) => None,
     };
-    let entered = shared
-        .state
-        .write(move |tx| sessions::enter(tx, &caller.holder, caller.run, caller.scope.session_type, name));
+    let session_type = caller.scope.session_type;
+    let entered =
+        shared.state.write(move |tx| sessions::enter(tx, &caller.holder, caller.run, session_type, name));
     let session = entered.await?;
     Span::current().record("session", session.number);
     // Apply the run's mode and session type here. A server that joins one run after another cannot have them
@@ -140,10 +140,8 @@ async fn answer(
     let mut work = std::pin::pin!(contain_panic(&shared, work));
     let in_time = tokio::time::timeout(ANSWER_TIME, &mut work).await.ok();
     let overran = in_time.is_none();
-    let outcome = in_time.unwrap_or_else(|| {
-        let cause = "the call took too long. If it was a write, the outbox shows what became of it";
-        Err(Failure::limit(cause))
-    });
+    let too_long = "the call took too long. If it was a write, the outbox shows what became of it";
+    let outcome = in_time.unwrap_or_else(|| Err(Failure::limit(too_long)));
     let answer = exit::within_size_limit(reply_for(&shared, outcome).await);
     let outcome = answer.failure.as_ref().map_or("ok", |failure| failure.kind.label());
     tracing::info!(outcome = %outcome, duration_ms = started.elapsed().as_millis(), "call ended");
@@ -156,10 +154,9 @@ async fn answer(
 /// Turns `outcome` into a reply, with our credentials removed.
 pub(super) async fn reply_for(shared: &Shared, outcome: Result<Answer>) -> Reply {
     let secrets = shared.vault.secrets();
-    let now = if outcome.is_err() {
-        contain_panic(shared, async { Ok(shared.state.now()) }).await.ok()
-    } else {
-        None
+    let now = match outcome {
+        Ok(_) => None,
+        Err(_) => contain_panic(shared, async { Ok(shared.state.now()) }).await.ok(),
     };
     exit::reply(outcome, &secrets, now.unwrap_or(Time::MAX_UTC), shared.state.zone())
 }

@@ -162,10 +162,8 @@ impl Orchestrator {
         features.load(&starting.platforms).await?;
 
         let connected = Connected::default();
-        let jobs = features
-            .iter()
-            .flat_map(|feature| feature.jobs(&features))
-            .chain(own_jobs(&shared, connected.clone()));
+        let jobs = features.iter().flat_map(|feature| feature.jobs(&features));
+        let jobs = jobs.chain(own_jobs(&shared, connected.clone()));
         let mut roles: Vec<_> = shared.platforms.iter().cloned().map(Role::Platform).collect();
         roles.extend(shared.platforms.iter().cloned().map(Role::Sender));
         roles.extend(jobs.map(|job| Role::Scheduler { job, periodic }));
@@ -300,9 +298,8 @@ impl Orchestrator {
         if self.0.shared.stopping.is_cancelled() {
             return Err(Failure::stopped());
         }
-        let slot = self.0.slots.clone().try_acquire_owned();
-        let slot = slot
-            .map_err(|_| Failure::limit("too many calls are in flight; call again when they have ended"))?;
+        let busy = |_| Failure::limit("too many calls are in flight; call again when they have ended");
+        let slot = self.0.slots.clone().try_acquire_owned().map_err(busy)?;
         self.0.gateway.cast((work, slot)).map_err(|_| Failure::stopped())
     }
 }

@@ -20,7 +20,7 @@ use crate::rules::pacing::Pacing;
 use crate::rules::timeline::is_ahead;
 use crate::{
     Breaker, Circuit, CircuitChange, Defunct, Durability, Failure, FailureKind, Observation, PlatformView,
-    Result, Untried,
+    Result, Tx, Untried,
 };
 
 pub(super) struct PlatformActor;
@@ -176,11 +176,10 @@ impl PlatformState {
     /// them.
     fn use_own_records(&self) {
         if self.client.spec.missing_setting.is_none() {
-            let (id, key, name) =
-                (self.address.id.clone(), self.client.account.clone(), self.account().identity());
-            self.shared
-                .state
-                .note(Durability::Flushed, move |tx| crate::journal::use_account(tx, &id, &key, name));
+            let (id, key) = (self.address.id.clone(), self.client.account.clone());
+            let name = self.account().identity();
+            let use_account = move |tx: &mut Tx| crate::journal::use_account(tx, &id, &key, name);
+            self.shared.state.note(Durability::Flushed, use_account);
         }
     }
 
@@ -232,14 +231,14 @@ impl PlatformState {
             _ => Err(self.refusal(circuit)),
         };
         let Admission { job_kind, reply, .. } = admission;
-        let permit = |probe| Permit {
+        let client = self.client.clone();
+        _ = reply.send(probe.map(|probe| Permit {
             job_kind,
-            client: self.client.clone(),
+            client,
             account: self.account(),
             probe,
             gate: None,
-        };
-        _ = reply.send(probe.map(permit));
+        }));
     }
 
     fn refusal(&self, circuit: Circuit) -> Failure {

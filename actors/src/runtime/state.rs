@@ -170,9 +170,8 @@ impl Actor for StateActor {
         slot: &mut Self::State,
     ) -> Result<(), ActorProcessingErr> {
         let Some(mut state) = slot.take() else { return Ok(()) };
-        state
-            .upkeep_at
-            .take_if(|at| matches!(message, StateMessage::Upkeep) && *at <= tokio::time::Instant::now());
+        let is_upkeep = matches!(message, StateMessage::Upkeep);
+        state.upkeep_at.take_if(|at| is_upkeep && *at <= tokio::time::Instant::now());
         let handled = tokio::task::spawn_blocking(move || {
             state.handle(message);
             state

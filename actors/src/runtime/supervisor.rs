@@ -83,11 +83,10 @@ impl Actor for Supervisor {
                 }
             }
             Order::Schedulers(reply) => {
-                let schedulers =
-                    tree.children.iter().filter(|child| matches!(child.role, Role::Scheduler { .. }));
-                drop(reply.send(
-                    schedulers.filter_map(|child| child.running.clone()).map(ActorRef::from).collect(),
-                ));
+                let is_scheduler = |child: &&Child| matches!(child.role, Role::Scheduler { .. });
+                let running =
+                    tree.children.iter().filter(is_scheduler).filter_map(|child| child.running.clone());
+                drop(reply.send(running.map(ActorRef::from).collect()));
             }
             Order::Shutdown => tree.shut_down(&myself).await,
         }
@@ -189,12 +188,10 @@ impl Tree {
         slots.close();
         drop(self.gateway.stop_and_wait(None, Some(DRAIN_TIME)).await);
         for child in self.children.iter().rev() {
-            match (&child.running, &child.role) {
-                (Some(actor), Role::Scheduler { .. }) => {
-                    drop(actor.stop_and_wait(None, Some(DRAIN_TIME)).await)
-                }
-                (Some(actor), _) => drop(actor.drain_and_wait(Some(DRAIN_TIME)).await),
-                (None, _) => {}
+            let Some(actor) = &child.running else { continue };
+            match child.role {
+                Role::Scheduler { .. } => drop(actor.stop_and_wait(None, Some(DRAIN_TIME)).await),
+                _ => drop(actor.drain_and_wait(Some(DRAIN_TIME)).await),
             }
         }
         drop(self.shared.state.actor.drain_and_wait(Some(DRAIN_TIME)).await);

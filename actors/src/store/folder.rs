@@ -57,12 +57,9 @@ impl StoreFolder {
             read => return Ok(read.map(|()| false)?),
         }
         let parent = aside.parent().unwrap_or(aside);
-        let moved = fs::DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(parent)
-            .and_then(|()| fs::rename(&self.path, aside));
-        Ok(moved.map(|()| true).map_err(StoreError::Disk)?)
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(parent).map_err(StoreError::Disk)?;
+        fs::rename(&self.path, aside).map_err(StoreError::Disk)?;
+        Ok(true)
     }
 
     /// Returns how many batches the store must hold at least, going by its label. Fails if the format is
@@ -94,10 +91,10 @@ impl StoreFolder {
     pub(super) fn require_in_place(&self, db: &File) -> io::Result<()> {
         self.require_lock()?;
         let (open, found) = (db.metadata()?, self.path.join("db").metadata());
-        match found.is_ok_and(|found| (found.dev(), found.ino()) == (open.dev(), open.ino())) {
-            true => Ok(()),
-            false => Err(io::Error::other("its files were moved or deleted while it was open")),
+        if found.is_ok_and(|found| (found.dev(), found.ino()) == (open.dev(), open.ino())) {
+            return Ok(());
         }
+        Err(io::Error::other("its files were moved or deleted while it was open"))
     }
 
     /// Opens sled, retrying for about five seconds while it is locked. sled's lock can outlast the previous

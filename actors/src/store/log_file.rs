@@ -89,9 +89,8 @@ impl SentLog {
         }
         let draft = self.path.with_extension("new");
         let mut file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
-        file.write_all(text.as_bytes())
-            .and_then(|()| file.sync_data())
-            .inspect_err(|_| drop(fs::remove_file(&draft)))?;
+        let written = file.write_all(text.as_bytes()).and_then(|()| file.sync_data());
+        written.inspect_err(|_| drop(fs::remove_file(&draft)))?;
         fs::rename(&draft, &self.path)?;
         self.known_bytes.store(text.len() as u64, Ordering::Relaxed);
         File::open(self.path.parent().unwrap_or(Path::new(".")))?.sync_all()

@@ -35,10 +35,8 @@ impl Store {
 
     /// The snapshot that is being read, for [`resume_snapshot`](Self::resume_snapshot) once this store is closed.
     pub(crate) fn suspend_snapshot(&self) -> SuspendedSnapshot {
-        SuspendedSnapshot {
-            earlier: self.snapshot.lock().clone(),
-            generation: self.generation.load(Ordering::Relaxed),
-        }
+        let generation = self.generation.load(Ordering::Relaxed);
+        SuspendedSnapshot { earlier: self.snapshot.lock().clone(), generation }
     }
 
     /// Carries the snapshot on, unless this store has other contents than the one that was closed. The rest of

@@ -351,9 +351,8 @@ impl<K: Key, V: DeserializeOwned> Records<'_, K, V> {
 
     /// Up to `limit` keys and records from the start, for as long as `holds` is true of them.
     pub fn leading(self, limit: usize, holds: impl Fn(&K, &V) -> bool) -> Result<Vec<(K, V)>> {
-        self.take(limit)
-            .take_while(|row| row.as_ref().map_or(true, |(key, value)| holds(key, value)))
-            .collect()
+        let is_wanted = |row: &Result<(K, V)>| row.as_ref().map_or(true, |(key, value)| holds(key, value));
+        self.take(limit).take_while(is_wanted).collect()
     }
 }
 

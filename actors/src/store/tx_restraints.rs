@@ -31,10 +31,8 @@ impl Tx<'_> {
             let bytes = self.bytes(&key)?;
             if bytes != self.store.get(&key)? {
                 self.note_lifted(&key, bytes.is_none())?;
-                changed.push(RestraintRow {
-                    value: bytes.map(|bytes| decode(RESTRAINT, &bytes)).transpose()?,
-                    key,
-                });
+                let value = bytes.map(|bytes| decode(RESTRAINT, &bytes)).transpose()?;
+                changed.push(RestraintRow { key, value });
             }
         }
         Ok(changed)

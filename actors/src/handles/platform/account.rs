@@ -22,11 +22,11 @@ impl PlatformHandle {
         if self.may_check_account() {
             let reservation =
                 tokio::time::timeout(self.time_left(), self.ask(Message::BeginAccountCheck)).await;
-            if let Some(_reservation) = reservation.unwrap_or(Ok(None))? {
-                match self.check_account().await {
-                    Err(failure) if failure.is_outage() => return Err(failure),
-                    _ => {}
-                }
+            if let Some(_reservation) = reservation.unwrap_or(Ok(None))?
+                && let Err(failure) = self.check_account().await
+                && failure.is_outage()
+            {
+                return Err(failure);
             }
         }
         self.known_account().await
@@ -93,11 +93,11 @@ impl PlatformHandle {
         if !is_new && !is_refused().await? {
             self.account().await?;
         }
-        if is_new || is_refused().await? {
-            match self.check_account().await {
-                Err(failure) if !failure.is(ErrorKind::Unsupported) => return Err(failure),
-                _ => {}
-            }
+        if (is_new || is_refused().await?)
+            && let Err(failure) = self.check_account().await
+            && !failure.is(ErrorKind::Unsupported)
+        {
+            return Err(failure);
         }
         Ok(())
     }

@@ -79,10 +79,7 @@ impl PlatformHandle {
     /// Probes a half-open circuit, or an open one whose early probe is due. Returns the outcome.
     pub async fn probe_if_due(&self) -> Option<Result<()>> {
         let breaker = self.view().await.ok()?.breaker;
-        match breaker.wants_probe(&self.policy().circuit, self.now()) {
-            true => Some(self.probe().await),
-            false => None,
-        }
+        if breaker.wants_probe(&self.policy().circuit, self.now()) { Some(self.probe().await) } else { None }
     }
 
     /// Makes the cheapest request that the platform has, as an ordinary read.
@@ -140,8 +137,8 @@ impl PlatformHandle {
         if let Err(error) = &mut outcome {
             let from_server = !services.held_back.load(Ordering::Relaxed);
             self.learn_from(job_kind, error, from_server);
-            let (answered, mut tally) =
-                (from_server && services.asked.load(Ordering::Relaxed), usage.tally.lock());
+            let answered = from_server && services.asked.load(Ordering::Relaxed);
+            let mut tally = usage.tally.lock();
             tally.api.errors += u64::from(answered);
             if answered && is_refusal(error.kind) {
                 let weight = tally.refusal.as_ref().map_or(1, |earlier| earlier.weight);
@@ -237,7 +234,6 @@ fn is_refusal(kind: ErrorKind) -> bool {
 /// Whether a failure is a reason to leave the platform alone, and not a matter of one item.
 fn turns_away(failure: &Failure) -> bool {
     use ErrorKind::{Inconclusive, MissingCredentials, NotFound, Rejected, Unsupported};
-    ![Inconclusive, MissingCredentials, NotFound, Rejected, Unsupported]
-        .into_iter()
-        .any(|kind| failure.is(kind))
+    let about_one_item = [Inconclusive, MissingCredentials, NotFound, Rejected, Unsupported];
+    !about_one_item.into_iter().any(|kind| failure.is(kind))
 }

@@ -261,7 +261,6 @@ impl PlatformHandle {
     }
 
     fn crashed(&self) -> Failure {
-        let cause = format!("{}'s client crashed and is being restarted; call again", self.id());
-        Failure::internal(cause)
+        Failure::internal(format!("{}'s client crashed and is being restarted; call again", self.id()))
     }
 }

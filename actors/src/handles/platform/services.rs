@@ -1,5 +1,5 @@
-//! The engine's side of the `Host` trait. It holds a platform client's requests to the read budget and the
-//! call's deadline, and stores the client's login and other state.
+//! The engine's side of the `CallServices` trait. It holds a platform client's requests to the read budget
+//! and the call's deadline, and stores the client's login and other state.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -48,9 +48,7 @@ impl JobServices {
         let sparing = self.platform.platforms.sparing;
         loop {
             let asked = self.platform.ask(|reply| Message::ChargeRead { sparing, reply }).await;
-            let Some(until) = asked.map_err(unsent)? else {
-                return Ok(());
-            };
+            let Some(until) = asked.map_err(unsent)? else { return Ok(()) };
             if !self.platform.wait_until(until).await {
                 self.held_back.store(true, Ordering::Relaxed);
                 let cause = "the read budget is spent, so nothing was sent";

@@ -106,11 +106,8 @@ impl Block {
     /// The numbers of the texts whose place in `digests` holds `wanted`.
     fn equal<'a>(&'a self, digests: &'a [u32], wanted: Option<u32>) -> impl Iterator<Item = u64> + 'a {
         let searched = if wanted.is_some_and(|wanted| digests.contains(&wanted)) { digests } else { &[] };
-        searched
-            .iter()
-            .zip(&self.texts)
-            .filter(move |(digest, _)| Some(**digest) == wanted)
-            .map(|(_, text)| text.number)
+        let pairs = searched.iter().zip(&self.texts);
+        pairs.filter(move |(digest, _)| Some(**digest) == wanted).map(|(_, text)| text.number)
     }
 }
 
