@@ -46,8 +46,8 @@ pub(super) fn ask(setup: &mut Setup) -> Result<(), Error> {
 }
 
 fn model(setup: &mut Setup) -> Result<(), Error> {
-    let (settings, config, arguments, questions) =
-        (setup.settings()?, &setup.config, &setup.arguments, &setup.questions);
+    let settings = setup.settings()?;
+    let Setup { config, arguments, questions, .. } = &*setup;
     // A sandbox borrows the main home's `[agent]`, which is not the one that is edited here.
     let present = settings.file.agent.as_ref().filter(|_| config.answer("agent.api").is_some());
     let has_key = |api: &Api| settings.env.get(api.key_variable()).is_some();
@@ -58,11 +58,9 @@ fn model(setup: &mut Setup) -> Result<(), Error> {
     let question =
         "\nThe model's API: anthropic, openai (also for OpenRouter, Ollama and llama.cpp), or none";
     let api = questions.ask(question, ("--api", &arguments.api), default, |answer| {
-        let api = Api::ALL.into_iter().find(|api| api.name().eq_ignore_ascii_case(answer));
-        if api.is_some() || is_none(answer) {
-            Ok(api)
-        } else {
-            Err("choose anthropic, openai or none".into())
+        match Api::ALL.into_iter().find(|api| api.name().eq_ignore_ascii_case(answer)) {
+            None if !is_none(answer) => Err("choose anthropic, openai or none".into()),
+            api => Ok(api),
         }
     })?;
     let Some(api) = api else {

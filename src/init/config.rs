@@ -70,12 +70,8 @@ impl Config {
             let is_inline = item.is_inline_table();
             let is_last = name.rsplit('.').next() == Some(key);
             let table = item.as_table_like_mut()?;
-            let new = if is_inline && !is_last {
-                Value::InlineTable(Default::default()).into()
-            } else {
-                Item::None
-            };
-            item = table.entry(key).or_insert(new);
+            let new = (is_inline && !is_last).then(|| Value::InlineTable(Default::default()).into());
+            item = table.entry(key).or_insert(new.unwrap_or(Item::None));
         }
         if let Some(old) = item.as_value() {
             if plain(old) == plain(&value) {

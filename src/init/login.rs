@@ -3,12 +3,12 @@
 //! These requests do not pass through the owner, which may be running with other credentials, and whose
 //! records should not hold a mistyped key against the account.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use moltkeeper_actors::PlatformSetup;
 use moltkeeper_actors::checks::Secrets;
+use moltkeeper_actors::{PlatformSetup, SyncMutex};
 use moltkeeper_platforms::{Account, Call, CallServices, Http, Name, Result, Shape, Time};
 
 /// What a login that works has shown.
@@ -28,14 +28,14 @@ pub(super) async fn try_out(setup: &PlatformSetup) -> Result<Login> {
 /// A way to the network for the client of `setup`, which stores nothing.
 pub(super) fn call(setup: &PlatformSetup) -> Call {
     let secrets = Secrets::new(setup.platform.secrets());
-    let services = Unstored { timeout: setup.timeout, secrets, login: Mutex::default() };
+    let services = Unstored { timeout: setup.timeout, secrets, login: SyncMutex::new(None) };
     Call::new(Http::default(), Arc::new(services), Account::default())
 }
 
 struct Unstored {
     timeout: Duration,
     secrets: Secrets,
-    login: Mutex<Option<String>>,
+    login: SyncMutex<Option<String>>,
 }
 
 #[async_trait]
@@ -57,13 +57,11 @@ impl CallServices for Unstored {
     }
 
     async fn load_login(&self) -> Option<String> {
-        self.login.lock().ok()?.clone()
+        self.login.lock().clone()
     }
 
     async fn save_login(&self, login: String) {
-        if let Ok(mut kept) = self.login.lock() {
-            *kept = Some(login);
-        }
+        *self.login.lock() = Some(login);
     }
 
     async fn load_memory(&self) -> Result<Option<String>> {

@@ -129,10 +129,8 @@ fn save(
     let attempt = registrar.attempt();
     let mut changes = vec![(key_variable, Some(account.key.expose_secret())), (&*attempt, None)];
     if registrar == Registrar::Moltbook {
-        changes.extend([
-            (CLAIM_LINK, account.claim_link.as_deref()),
-            (CLAIM_CODE, account.claim_code.as_deref()),
-        ]);
+        changes.push((CLAIM_LINK, account.claim_link.as_deref()));
+        changes.push((CLAIM_CODE, account.claim_code.as_deref()));
     }
     if let Err(error) = credentials_file::update(&setup.home, &changes) {
         // The home has failed since it was tried a moment ago, so another disk is the key's last chance.
@@ -163,12 +161,11 @@ pub(super) fn set_aside_replaced_key(
     let claim = if key_variable == MOLTBOOK_KEY { &[CLAIM_LINK, CLAIM_CODE][..] } else { &[] };
     let number =
         (1..).find(|number| saved.get(&format!("OLD{number}_{key_variable}")).is_none()).unwrap_or(1);
-    let old = Vec::from_iter(
-        [&key_variable].into_iter().chain(claim).map(|name| (format!("OLD{number}_{name}"), saved.get(name))),
-    );
-    let changes =
-        old.iter().map(|(name, value)| (name.as_str(), *value)).chain(claim.iter().map(|&name| (name, None)));
-    credentials_file::update(&setup.home, &Vec::from_iter(changes))?;
+    let names = [&key_variable].into_iter().chain(claim);
+    let old = Vec::from_iter(names.map(|name| (format!("OLD{number}_{name}"), saved.get(name))));
+    let mut changes = Vec::from_iter(old.iter().map(|(name, value)| (name.as_str(), *value)));
+    changes.extend(claim.iter().map(|&name| (name, None)));
+    credentials_file::update(&setup.home, &changes)?;
     say(format!("  The earlier key stays in {FILE}, as OLD{number}_{key_variable}."));
     Ok(())
 }

@@ -57,14 +57,10 @@ impl Service {
     /// Finds the unit's place and text, or what stands in its way. Changes nothing.
     async fn prepare(setup: &Setup, is_running: bool) -> Result<Self, Error> {
         let (env, is_roots) = (&setup.env, rustix::process::geteuid().is_root());
-        let settings_folder = env
-            .get("XDG_CONFIG_HOME")
-            .map(PathBuf::from)
-            .or(env.user_home().map(|home| home.join(".config")));
-        let usual = if is_roots {
-            Some("/etc/systemd/system".into())
-        } else {
-            settings_folder.map(|own| own.join("systemd/user"))
+        let usual = match env.get("XDG_CONFIG_HOME") {
+            _ if is_roots => Some("/etc/systemd/system".into()),
+            Some(settings_folder) => Some(PathBuf::from(settings_folder).join("systemd/user")),
+            None => env.user_home().map(|home| home.join(".config/systemd/user")),
         };
         let folder = setup.arguments.unit_folder.clone().or(usual);
         let path =
@@ -108,9 +104,8 @@ impl Service {
         if timeout(START_TIME, owns_the_home).await.is_err()
             && self.systemctl(&["is-active", NAME]).await.is_err()
         {
-            return Err(Error::Settings(format!(
-                "the unit is installed, but does not stay up; {log} says why"
-            )));
+            let cause = format!("the unit is installed, but does not stay up; {log} says why");
+            return Err(Error::Settings(cause));
         }
         let program = self.program.display();
         say(format!("  Started. It runs {program}, so leave that file there. {log} has its log."));
@@ -153,10 +148,8 @@ async fn run(program: &str, words: &[&str]) -> Result<String, Error> {
         }
         Ok(Ok(output)) => {
             let complaint = String::from_utf8_lossy(&output.stderr);
-            complaint
-                .lines()
-                .next()
-                .map_or(output.status.to_string(), |line| line.trim_end_matches('.').into())
+            let first_line = complaint.lines().next();
+            first_line.map_or(output.status.to_string(), |line| line.trim_end_matches('.').into())
         }
         Ok(Err(error)) => error.to_string(),
         Err(_) => "it did not end".into(),

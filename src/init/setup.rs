@@ -36,10 +36,9 @@ impl Setup {
         }
         // Loading explains what is wrong with a file, if anything is.
         Settings::of(&env)?;
-        let lock = home.try_lock("init.lock")?;
+        let busy = || Error::Settings("another `moltkeeper init` is at work in this home".into());
         Ok(Self {
-            _lock: lock
-                .ok_or_else(|| Error::Settings("another `moltkeeper init` is at work in this home".into()))?,
+            _lock: home.try_lock("init.lock")?.ok_or_else(busy)?,
             questions: Questions::new(arguments.no_input),
             config: Config::read(&home)?,
             interruption: Interruption::catch()?,

@@ -55,15 +55,13 @@ pub(super) async fn ask(setup: &mut Setup) -> Result<(), Error> {
         (Some(chat), _) => chat,
         (None, Some(present)) if is_same_bot && !again()? => present.chat_id,
         _ if !setup.questions.is_attended() => {
-            return Err(Error::Settings(
-                "pairing needs a terminal; give --telegram-chat in its place".into(),
-            ));
+            let cause = "pairing needs a terminal; give --telegram-chat in its place";
+            return Err(Error::Settings(cause.into()));
         }
         // The daemon would get the code first, and take it for a task.
         (None, Some(_)) if is_same_bot && owner::daemon_is_running(&setup.home)? => {
-            return Err(Error::Settings(
-                "stop `moltkeeper serve` while pairing, as it reads this bot's messages".into(),
-            ));
+            let cause = "stop `moltkeeper serve` while pairing, as it reads this bot's messages";
+            return Err(Error::Settings(cause.into()));
         }
         _ => pair(&bot, &name).await?,
     };
@@ -82,10 +80,8 @@ async fn log_in(address: Option<&BaseUrl>, token: &str) -> Result<(Bot, String),
 async fn pair(bot: &Bot, name: &str) -> Result<i64, Error> {
     let code = hex::encode(&secret::random().map_err(Error::owner)?[..6]);
     say(format!("Open {} and press Start, or send {code} to @{name}. Waiting…", pairing::link(name, &code)));
-    match tokio::time::timeout(PAIRING_TIME, pairing::wait_for_code(bot, &code)).await {
-        Ok(paired) => paired.map_err(|fault| Error::Settings(format!("{fault}. {}", fault.remedy()))),
-        Err(_) => Err(Error::Settings(
-            "the code did not arrive in ten minutes; `moltkeeper init` makes another".into(),
-        )),
-    }
+    let too_late = "the code did not arrive in ten minutes; `moltkeeper init` makes another";
+    let paired = tokio::time::timeout(PAIRING_TIME, pairing::wait_for_code(bot, &code)).await;
+    let paired = paired.map_err(|_| Error::Settings(too_late.into()))?;
+    paired.map_err(|fault| Error::Settings(format!("{fault}. {}", fault.remedy())))
 }

@@ -20,22 +20,18 @@ impl SocketServer {
             Intent::TakeOver if automatic => return Err(self.begin_stopping()),
             Intent::TakeOver => return Err(self.refuse("is already running for good")),
             Intent::Describe => {
-                let (platforms, file_digest) =
-                    (self.app.specs(&self.system), self.app.settings.file_digest.clone());
+                let platforms = self.app.specs(&self.system);
+                let file_digest = self.app.settings.file_digest.clone();
                 return Err(Welcome::Described(Description { platforms, automatic, file_digest }));
             }
             Intent::Use => {}
         }
         let replaceable = automatic && *self.clients.borrow() == 0;
         let introduction = hello.introduction.filter(|_| hello.version == VERSION);
-        let Some(mut front) =
-            introduction.and_then(|raw| serde_json::from_str::<Introduction>(raw.get()).ok())
-        else {
-            return Err(if replaceable {
-                self.begin_stopping()
-            } else {
-                self.refuse(&format!("is of another version ({VERSION})"))
-            });
+        let mut front: Introduction = match introduction.map(|raw| serde_json::from_str(raw.get())) {
+            Some(Ok(front)) => front,
+            _ if replaceable => return Err(self.begin_stopping()),
+            _ => return Err(self.refuse(&format!("is of another version ({VERSION})"))),
         };
         front.credentials.retain(|id, _| !self.own_platforms.contains(id));
         if self.own_platforms.iter().any(|id| id.as_str() == Mastodon::ID) {
@@ -90,9 +86,8 @@ impl SocketServer {
         let addresses = ADDRESSES.into_iter().chain([(mastodon::ADDRESS, Mastodon::ID)]);
         let addresses = addresses.filter(|(_, platform)| brings_key(platform)).map(|(name, _)| name);
         let mut compared = front.overrides.keys().map(String::as_str).chain(addresses);
-        compared
-            .find(|name| front.overrides.get(*name) != ours.get(*name))
-            .map(|name| format!("was started with a different {name}"))
+        let differing = compared.find(|name| front.overrides.get(*name) != ours.get(*name))?;
+        Some(format!("was started with a different {differing}"))
     }
 
     fn begin_stopping(&self) -> Welcome {

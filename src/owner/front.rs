@@ -182,10 +182,9 @@ async fn listen(mut reader: Reader, waiting: Arc<Waiting>) {
     while let Some((id, message)) = reader.next::<(u64, FromOwner)>().await {
         let mut waiting = waiting.lock();
         let Some(waiting) = waiting.as_mut() else { break };
-        let sender = if matches!(message, FromOwner::Done(_)) {
-            waiting.remove(&id)
-        } else {
-            waiting.get(&id).cloned()
+        let sender = match message {
+            FromOwner::Done(_) => waiting.remove(&id),
+            _ => waiting.get(&id).cloned(),
         };
         if let Some(sender) = sender {
             drop(sender.send(message));

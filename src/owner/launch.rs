@@ -87,9 +87,8 @@ pub(super) async fn connect(
             pause = (2 * pause).min(Duration::from_millis(250));
         }
     };
-    timeout(START_TIME, attempts)
-        .await
-        .unwrap_or_else(|_| Err(failed(&settings.home, "no owner answered within 30 s")))
+    let too_slow = |_| failed(&settings.home, "no owner answered within 30 s");
+    timeout(START_TIME, attempts).await.map_err(too_slow)?
 }
 
 /// Whether we must wait for the daemon instead of starting an owner: the last owner was a daemon, and we may
@@ -145,9 +144,7 @@ pub(crate) async fn stop(home: &Home) -> Result<Option<u32>, Error> {
         }
         Ok(stopped)
     };
-    timeout(STOP_TIME, stopping)
-        .await
-        .unwrap_or_else(|_| Err(failed(home, "the owner did not stop within 60 s")))
+    timeout(STOP_TIME, stopping).await.map_err(|_| failed(home, "the owner did not stop within 60 s"))?
 }
 
 /// Moves a store that does not open out of the way, so that an owner can start, and returns where it was
@@ -175,9 +172,8 @@ pub(crate) async fn take_over(settings: Settings) -> Result<Owner, Error> {
             Err(Error::HomeInUse) if Instant::now() < deadline => {}
             started => return started,
         }
-        if let Ok(Ok(Some((Welcome::Refused(why), ..)))) =
-            timeout_at(deadline, greet(&settings.home, Intent::TakeOver, None)).await
-        {
+        let greeted = timeout_at(deadline, greet(&settings.home, Intent::TakeOver, None)).await;
+        if let Ok(Ok(Some((Welcome::Refused(why), ..)))) = greeted {
             return Err(Error::Owner(why));
         }
         sleep(Duration::from_millis(5)).await;

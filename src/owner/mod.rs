@@ -107,20 +107,19 @@ impl Owner {
         if let Some(doubt) = &mode_in_doubt {
             tracing::warn!(mode = %doubt.kept, "config.toml has lost what held the agent back, so writes stay held");
         }
-        let app = Arc::new(App {
-            settings,
-            mode_in_doubt,
-            kind,
-            started_at: options.clock.now(),
-            guard,
-            catalogue: options.catalogue,
-        });
+        let started_at = options.clock.now();
+        let app =
+            Arc::new(App { settings, mode_in_doubt, kind, started_at, guard, catalogue: options.catalogue });
         let own_platforms = options.platforms.iter().map(|platform| platform.client.spec().id).collect();
         let settings = &app.settings;
         let policy = Policy { mode: app.mode(), ..settings.policy() };
         let held = Arc::downgrade(&lock);
+        let mut secrets = Token::held(settings);
+        secrets.extend(settings.file.alerts.held());
         // Mastodon's token must be kept out of writes and results even while Mastodon is off.
-        let unused_token = settings.env.get(mastodon::TOKEN).map(Into::into);
+        secrets.extend(settings.env.get(mastodon::TOKEN).map(Into::into));
+        secrets.extend(settings.telegram_token());
+        secrets.extend(settings.model_key().map(|model| model.key));
         let platforms = settings.platforms(options.platforms)?;
         let setup = Setup {
             store: StoreFolder {
@@ -136,13 +135,7 @@ impl Owner {
             features: Features::new(options.features, app.clone()),
             catalogue: app.catalogue.clone(),
             periodic: options.periodic_jobs,
-            secrets: Token::held(settings)
-                .into_iter()
-                .chain(settings.file.alerts.held())
-                .chain(unused_token)
-                .chain(settings.telegram_token())
-                .chain(settings.model_key().map(|model| model.key))
-                .collect(),
+            secrets,
             on_panic: options.on_panic,
         };
         let system = Orchestrator::start(setup).await.map_err(|failure| match failure.kind {

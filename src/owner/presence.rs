@@ -72,8 +72,8 @@ impl Socket {
         let path = home.socket()?;
         drop(fs::remove_file(&path));
         let listener = UnixListener::bind(&path).map_err(Error::at(&path))?;
-        let (file, missing, (watching, ended)) =
-            (KnownFile::at(path), Arc::new(Notify::new()), std::sync::mpsc::channel());
+        let (file, missing) = (KnownFile::at(path), Arc::new(Notify::new()));
+        let (watching, ended) = std::sync::mpsc::channel();
         let (socket, held, notify) = (file.clone(), lock.clone(), missing.clone());
         // A plain thread is used because it wakes once for each check, where a tokio timer causes several
         // wake-ups.

@@ -33,10 +33,8 @@ impl Default for Budget {
 impl Budget {
     /// The default binds only runs, because a script or an embedding program may keep one session for months.
     pub(crate) fn call_limits(&self) -> CallLimits {
-        CallLimits {
-            in_a_run: self.calls_per_session.unwrap_or(CALLS_PER_RUN),
-            elsewhere: self.calls_per_session,
-        }
+        let limit = self.calls_per_session;
+        CallLimits { in_a_run: limit.unwrap_or(CALLS_PER_RUN), elsewhere: limit }
     }
 }
 
@@ -61,13 +59,11 @@ impl FromStr for Hours {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let ends = text.split_once(['-', '–', '—']).and_then(|(from, until)| time(from).zip(time(until)));
-        match ends {
-            None => Err("expected two times of a 24-hour clock, such as \"07:00-23:00\""),
-            Some((from, until)) if from == until => {
-                Err("the two times are the same; leave it out to run all day")
-            }
-            Some((from, until)) => Ok(Self { from, until }),
+        let (from, until) = ends.ok_or("expected two times of a 24-hour clock, such as \"07:00-23:00\"")?;
+        if from == until {
+            return Err("the two times are the same; leave it out to run all day");
         }
+        Ok(Self { from, until })
     }
 }
 

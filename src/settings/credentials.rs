@@ -37,11 +37,8 @@ impl Credential {
     }
 
     pub(crate) fn is_same(&self, other: &Self) -> bool {
-        let logins_agree = self
-            .login
-            .as_ref()
-            .zip(other.login.as_ref())
-            .is_none_or(|(one, other)| one.eq_ignore_ascii_case(other));
+        let logins = self.login.as_ref().zip(other.login.as_ref());
+        let logins_agree = logins.is_none_or(|(one, other)| one.eq_ignore_ascii_case(other));
         logins_agree && self.key.expose_secret() == other.key.expose_secret()
     }
 }

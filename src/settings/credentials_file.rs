@@ -68,17 +68,15 @@ fn parse(line: &str) -> Result<Option<(String, String)>, dotenvy::Error> {
 
 /// The line that gives `name` its `value`.
 pub(crate) fn line(name: &str, value: &str) -> String {
-    match value.chars().all(|sign| sign.is_ascii_alphanumeric() || "_-.:/@+=".contains(sign)) {
-        true => format!("{name}={value}"),
-        false => {
-            // A backslash goes outside the quotes too, because dotenvy takes it to escape a quote that follows.
-            let quoted = value.chars().map(|sign| match sign {
-                '\'' | '\\' => format!(r"'\{sign}'"),
-                _ => sign.into(),
-            });
-            format!("{name}='{}'", String::from_iter(quoted))
-        }
+    if value.chars().all(|sign| sign.is_ascii_alphanumeric() || "_-.:/@+=".contains(sign)) {
+        return format!("{name}={value}");
     }
+    // A backslash goes outside the quotes too, because dotenvy takes it to escape a quote that follows.
+    let quoted = value.chars().map(|sign| match sign {
+        '\'' | '\\' => format!(r"'\{sign}'"),
+        _ => sign.into(),
+    });
+    format!("{name}='{}'", String::from_iter(quoted))
 }
 
 /// Sets each of `changes` in the home's file, or removes it if it has no value. Other lines stay as they are.

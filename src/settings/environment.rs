@@ -62,8 +62,8 @@ impl Environment {
         chosen
     }
 
-    /// Only the model's key, the Telegram bot's token and the variables that say how to behave. Platform credentials and addresses are dropped, and so is
-    /// `HOME`, through which credential files would be found.
+    /// Only the model's key, the Telegram bot's token and the variables that say how to behave. Platform
+    /// credentials and addresses are dropped, and so is `HOME`, which leads to credential files.
     pub(super) fn without_accounts(&self) -> Self {
         self.only(|name| {
             FRONT_ONLY.contains(&name)
@@ -87,10 +87,8 @@ impl Environment {
 
     pub(super) fn session_type(&self) -> Result<Option<SessionType>, Error> {
         self.parse(SESSION_TYPE, |text| {
-            text.chars()
-                .next()
-                .and_then(SessionType::from_letter)
-                .ok_or("expected a letter, such as B, R or E")
+            let kind = text.chars().next().and_then(SessionType::from_letter);
+            kind.ok_or("expected a letter, such as B, R or E")
         })
     }
 

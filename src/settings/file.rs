@@ -204,32 +204,17 @@ impl ConfigFile {
         )?;
         let conduct = &self.conduct;
         require(self.circuit.failure_threshold >= 1, "circuit.failure_threshold", "at least 1")?;
-        require(
-            (0.1..=1.0).contains(&conduct.near_duplicate_similarity),
-            "conduct.near_duplicate_similarity",
-            "from 0.1 to 1",
-        )?;
-        require(
-            (1..=MOST_FAILED_CHALLENGES).contains(&conduct.max_failed_challenges),
-            "conduct.max_failed_challenges",
-            "from 1 to 8",
-        )?;
-        require(
-            (1..=30).contains(&self.server.read_timeout.as_secs()),
-            "server.read_timeout",
-            "from 1s to 30s",
-        )?;
+        let is_share = (0.1..=1.0).contains(&conduct.near_duplicate_similarity);
+        require(is_share, "conduct.near_duplicate_similarity", "from 0.1 to 1")?;
+        let stops_in_time = (1..=MOST_FAILED_CHALLENGES).contains(&conduct.max_failed_challenges);
+        require(stops_in_time, "conduct.max_failed_challenges", "from 1 to 8")?;
+        let read_seconds = self.server.read_timeout.as_secs();
+        require((1..=30).contains(&read_seconds), "server.read_timeout", "from 1s to 30s")?;
         let is_short = |interest: &String| interest.chars().count() <= 100;
-        require(
-            self.interests.len() <= 200 && self.interests.iter().all(is_short),
-            "interests",
-            "up to 200 words or phrases, of up to 100 characters each",
-        )?;
-        require(
-            self.history.keep.is_none_or(|keep| !keep.is_zero()),
-            "history.keep",
-            "more than zero, or left out to keep everything",
-        )?;
+        let interests_fit = self.interests.len() <= 200 && self.interests.iter().all(is_short);
+        require(interests_fit, "interests", "up to 200 words or phrases, of up to 100 characters each")?;
+        let keeps_texts = self.history.keep.is_none_or(|keep| !keep.is_zero());
+        require(keeps_texts, "history.keep", "more than zero, or left out to keep everything")?;
         let budget = &self.budget;
         require(budget.runs_per_day >= 1, "budget.runs_per_day", "at least 1")?;
         require(budget.tokens_per_day >= 1, "budget.tokens_per_day", "at least 1")?;
@@ -240,27 +225,17 @@ impl ConfigFile {
             require(is_sensible(agent.every), "agent.every", "from 1s to 7d")?;
             require(is_sensible(agent.timeout), "agent.timeout", "from 1s to 7d")?;
             let mut prices = agent.price.iter().flat_map(|price| [price.input, price.output]);
-            require(
-                prices.all(|price| (0.0..=1e6).contains(&price)),
-                "agent.price",
-                "dollars for a million tokens",
-            )?;
+            let are_dollars = prices.all(|price| (0.0..=1e6).contains(&price));
+            require(are_dollars, "agent.price", "dollars for a million tokens")?;
         }
-        let is_private_chat = |telegram: &TelegramSettings| telegram.chat_id > 0;
-        require(
-            self.telegram.iter().all(is_private_chat),
-            "telegram.chat_id",
-            "a private chat's, which is above 0",
-        )?;
+        let is_private_chat = self.telegram.iter().all(|telegram| telegram.chat_id > 0);
+        require(is_private_chat, "telegram.chat_id", "a private chat's, which is above 0")?;
         let is_name = |name: &String| (1..=100).contains(&name.trim().chars().count());
         require(self.server.name.iter().all(is_name), "server.name", "1 to 100 characters")?;
         for (id, platform) in &self.platforms {
             require(!platform.timeout.is_zero(), &format!("platforms.{id}.timeout"), "more than zero")?;
-            require(
-                platform.limits.reads_per_minute != Some(0),
-                &format!("platforms.{id}.limits.reads_per_minute"),
-                "at least 1",
-            )?;
+            let may_read = platform.limits.reads_per_minute != Some(0);
+            require(may_read, &format!("platforms.{id}.limits.reads_per_minute"), "at least 1")?;
         }
         Ok(())
     }

@@ -108,8 +108,8 @@ impl Settings {
     ) -> Result<Self, Error> {
         let mut env = saved.clone();
         env.extend(given.iter());
-        let (file_digest, whole_digest) =
-            (digest(&ConfigFile { toolsets: None, ..file.clone() })?, digest(&file)?);
+        let file_digest = digest(&ConfigFile { toolsets: None, ..file.clone() })?;
+        let whole_digest = digest(&file)?;
         let file_is_empty = whole_digest == digest(&ConfigFile::default())?;
         let overrides = apply_environment(&mut file, &env)?;
         file.check()?;
@@ -119,11 +119,8 @@ impl Settings {
         let chosen = |name: &str| {
             file.toolsets.as_ref().is_none_or(|chosen| chosen.iter().any(|toolset| toolset == name))
         };
-        let hidden_toolsets = TOOLSETS
-            .iter()
-            .filter(|name| disabled(name) || !chosen(name))
-            .map(|name| name.to_string())
-            .collect();
+        let is_hidden = |name: &&str| disabled(name) || !chosen(name);
+        let hidden_toolsets = TOOLSETS.into_iter().filter(is_hidden).map(String::from).collect();
         let scope = Scope {
             mode: file.mode().max(env.mode()?),
             session_type: env.session_type()?,
@@ -199,16 +196,16 @@ impl Settings {
 
     /// The `[agent]` settings, or why there are none.
     pub(crate) fn agent(&self) -> Result<&AgentSettings, Error> {
+        if let Some(agent) = &self.file.agent {
+            return Ok(agent);
+        }
         let path = self.main_home().join(CONFIG);
-        self.file.agent.as_ref().ok_or_else(|| {
-            // A sandbox starts without the main home's file if that is broken, which may be the cause.
-            ConfigFile::load(&path).err().unwrap_or_else(|| {
-                let path = path.display();
-                Error::Settings(format!(
-                    "give a command to run, or set up the built-in agent under [agent] in {path}"
-                ))
-            })
-        })
+        // A sandbox starts without the main home's file if that is broken, which may be the cause.
+        ConfigFile::load(&path)?;
+        let path = path.display();
+        Err(Error::Settings(format!(
+            "give a command to run, or set up the built-in agent under [agent] in {path}"
+        )))
     }
 
     /// The key of the built-in agent's model.
@@ -272,7 +269,6 @@ fn apply_environment(file: &mut ConfigFile, env: &Environment) -> Result<BTreeMa
     let others = ["BLUESKY_PUBLIC_URL", "CIRCUIT_FAILURE_THRESHOLD", "CIRCUIT_COOLDOWN_MS"];
     let names = ADDRESSES.map(|(name, _)| name).into_iter().chain(others);
     let names = names.chain(mastodon::token(env, file).map(|_| mastodon::ADDRESS));
-    Ok(names
-        .filter_map(|name| Some((name.to_owned(), env.get(name)?.trim_end_matches('/').to_owned())))
-        .collect())
+    let with_value = |name: &str| Some((name.to_owned(), env.get(name)?.trim_end_matches('/').to_owned()));
+    Ok(names.filter_map(with_value).collect())
 }

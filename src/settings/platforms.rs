@@ -34,10 +34,8 @@ impl Settings {
         ids.extend(self.file.platforms.keys().filter(|id| !is_built_in(id)).cloned());
         ids.retain(|id| self.section(id).enabled && own.iter().all(|(taken, _)| taken != id));
 
-        let mut setups = ids
-            .iter()
-            .map(|id| self.platform(id, self.credentials.get(id)))
-            .collect::<Result<Vec<_>, _>>()?;
+        let setups = ids.iter().map(|id| self.platform(id, self.credentials.get(id)));
+        let mut setups = setups.collect::<Result<Vec<_>, _>>()?;
         for (at, (id, platform)) in own.iter().enumerate() {
             if own[..at].iter().any(|(earlier, _)| earlier == id) {
                 return Err(Error::Settings(format!("two platforms are named {id}")));
@@ -174,13 +172,6 @@ fn bluesky_options(section: &PlatformSection) -> Result<BlueskyOptions, &'static
 
 fn setup(platform: Arc<dyn Platform>, section: PlatformSection, login_scope: String) -> PlatformSetup {
     let name = section.name.map(|name| Name::new(name.trim().trim_start_matches('@')));
-    PlatformSetup {
-        platform,
-        timeout: section.timeout,
-        limits: section.limits,
-        name,
-        login_scope,
-        factory: None,
-        key_variable: None,
-    }
+    let PlatformSection { timeout, limits, .. } = section;
+    PlatformSetup { platform, timeout, limits, name, login_scope, factory: None, key_variable: None }
 }

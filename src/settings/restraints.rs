@@ -38,13 +38,11 @@ impl ModeInDoubt {
         let (file, path) = (&settings.file, settings.home.file(FILE));
         // The record exists only if the agent was restricted at some time. So if it cannot be parsed, assume
         // that writes needed approval.
-        let last = std::fs::read(&path).map_or_else(
-            |_| Restraints::default(),
-            |bytes| {
-                serde_json::from_slice(&bytes)
-                    .unwrap_or(Restraints { mode: Mode::Approve, ..Restraints::default() })
-            },
-        );
+        let unreadable = Restraints { mode: Mode::Approve, ..Restraints::default() };
+        let last = match std::fs::read(&path) {
+            Ok(bytes) => serde_json::from_slice(&bytes).unwrap_or(unreadable),
+            Err(_) => Restraints::default(),
+        };
         let kept_holds = if file.approval.hold.is_none() { last.hold.clone() } else { BTreeSet::new() };
         if file.mode.is_none() && last.mode > Mode::Live {
             let cause =

@@ -33,10 +33,8 @@ impl FromStr for Pattern {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let letters: Option<Vec<_>> =
             text.chars().filter(|c| !c.is_whitespace()).map(SessionType::from_letter).collect();
-        letters
-            .filter(|letters| (1..=MAX_SLOTS).contains(&letters.len()))
-            .map(Self)
-            .ok_or("expected letters, such as \"BBBRE\" (1,000 at most)")
+        let letters = letters.filter(|letters| (1..=MAX_SLOTS).contains(&letters.len()));
+        letters.map(Self).ok_or("expected letters, such as \"BBBRE\" (1,000 at most)")
     }
 }
 

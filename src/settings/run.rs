@@ -45,11 +45,8 @@ impl ReachableRun {
             }
         });
         let run = Self { socket, _answering: AbortOnDropHandle::new(answering) };
-        mark.apply().map_err(|error| {
-            Error::Owner(format!(
-                "a run needs `ulimit -Hx` to be unlimited, to bind what it starts ({error})"
-            ))
-        })?;
+        let needs = "a run needs `ulimit -Hx` to be unlimited, to bind what it starts";
+        mark.apply().map_err(|error| Error::Owner(format!("{needs} ({error})")))?;
         Ok(run)
     }
 }

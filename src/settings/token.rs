@@ -67,16 +67,16 @@ fn read(file: &Path) -> Result<Option<SecretString>, Error> {
 }
 
 fn create_if_missing(file: &Path) -> io::Result<()> {
-    if !file.try_exists()? {
-        // Write to a temporary file first. It has mode 0600 from the start, and gets the final name only when
-        // it is complete.
-        let mut draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(Path::new(".")))?;
-        writeln!(draft, "{}", hex::encode(secret::random()?))?;
-        draft.as_file().sync_all()?;
-        match draft.persist_noclobber(file) {
-            Err(lost) if lost.error.kind() != io::ErrorKind::AlreadyExists => return Err(lost.error),
-            _ => {}
-        }
+    if file.try_exists()? {
+        return Ok(());
     }
-    Ok(())
+    // Write to a temporary file first. It has mode 0600 from the start, and gets the final name only when it
+    // is complete.
+    let mut draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(Path::new(".")))?;
+    writeln!(draft, "{}", hex::encode(secret::random()?))?;
+    draft.as_file().sync_all()?;
+    match draft.persist_noclobber(file) {
+        Err(lost) if lost.error.kind() != io::ErrorKind::AlreadyExists => Err(lost.error),
+        _ => Ok(()),
+    }
 }
