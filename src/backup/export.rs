@@ -53,13 +53,10 @@ fn holds_backup(path: &Path) -> Result<bool> {
     let mut start = Vec::new();
     let readable = meta.is_file()
         && File::open(path).and_then(|file| file.take(OPENING.len() as u64).read_to_end(&mut start)).is_ok();
-    match readable && (start.is_empty() || start == OPENING.as_bytes()) {
-        true => Ok(!start.is_empty()),
-        false => Err(Failure::bad_input(format!(
-            "{} exists and is not a backup, so it was left alone",
-            path.display()
-        ))),
+    if readable && (start.is_empty() || start == OPENING.as_bytes()) {
+        return Ok(!start.is_empty());
     }
+    Err(Failure::bad_input(format!("{} exists and is not a backup, so it was left alone", path.display())))
 }
 
 /// Refuses to overwrite the backup `earlier` with a store that has lost records or is another store, since

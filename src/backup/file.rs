@@ -143,9 +143,8 @@ pub(crate) fn parse(source: &Source) -> Result<Backup> {
     let header: Header =
         serde_json::from_str(first).map_err(|_| source.broken(first, "the backup's header is damaged"))?;
     if header.moltkeeper_backup > OUTLINE || header.store_format > FORMAT {
-        return Err(Failure::bad_input(
-            "this backup is from a newer moltkeeper; upgrade moltkeeper to restore it",
-        ));
+        let cause = "this backup is from a newer moltkeeper; upgrade moltkeeper to restore it";
+        return Err(Failure::bad_input(cause));
     }
     let last = lines.next_back().unwrap_or(first);
     let trailer: Trailer =
@@ -159,9 +158,7 @@ pub(crate) fn parse(source: &Source) -> Result<Backup> {
             pictures.push(bytes.ok_or_else(|| source.broken(line, "the picture is damaged"))?);
             continue;
         }
-        rows.push(
-            serde_json::from_str::<Row>(line).map_err(|_| source.broken(line, "the record is damaged"))?,
-        );
+        rows.push(serde_json::from_str(line).map_err(|_| source.broken(line, "the record is damaged"))?);
     }
     if rows.len() != trailer.records || hex::encode(digest.finalize()) != trailer.sha256 {
         return Err(source.broken(last, "the checksum does not fit, so the backup is damaged or was edited"));

@@ -83,13 +83,9 @@ pub(crate) fn restore(tx: &mut Tx, ctx: &Ctx, backup: Backup) -> Result<Restored
 
     let reaches_back = |loss: &StoreLoss| loss.log_starts_at.is_none_or(|start| start <= created_at);
     let knows_later_writes = replayed.log_was_sound && missing.as_ref().is_some_and(reaches_back);
-    let restored = Restored {
-        backup_made_at: created_at,
-        records: rows.len(),
-        replayed,
-        knows_later_writes,
-        replaced_records_file,
-    };
+    let records = rows.len();
+    let restored =
+        Restored { backup_made_at: created_at, records, replayed, knows_later_writes, replaced_records_file };
     restored.sentences(tx.zone()).into_iter().take(1).try_for_each(|warning| notices::post(tx, warning))?;
     Ok(restored)
 }

@@ -93,16 +93,15 @@ async fn with_firing(ctx: &Ctx, mut answer: Answer) -> Result<Answer> {
 }
 
 async fn create(ctx: Ctx, view: View, given: CreateArguments) -> Result<Answer> {
+    // Clients that keep to the schema send JSON as text.
+    let payload = given.payload.map(|json| json.as_str().map_or_else(|| json.to_string(), str::to_owned));
     let spec = JobSpec {
         url: Target::parse("url", &given.url)?,
         interval: given.interval,
         method: given.method,
         name: label(given.name),
         agent: label(given.agent),
-        // Clients that keep to the schema send JSON as text.
-        payload: label(
-            given.payload.map(|json| json.as_str().map_or_else(|| json.to_string(), str::to_owned)),
-        ),
+        payload: label(payload),
     };
     let created = manage::create(&ctx, spec).await?;
     let text = match &created.result {

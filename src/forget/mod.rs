@@ -76,12 +76,10 @@ pub(super) async fn run(ctx: &Ctx, view: &View, typed: String, platform: Option<
     };
     let [texts, inbox_items, notes] =
         [ERASED_TEXTS, ERASED_ITEMS, ERASED_NOTES].map(|kind| counts.get(kind).copied().unwrap_or(0));
-    let unfinished = |failure: Failure| {
-        let cause = format!(
-            "their words are no longer shown, but may still be on the disk: {}. Run this again",
-            failure.cause
-        );
-        Failure::new(failure.kind, cause)
+    let unfinished = |Failure { kind, cause, .. }| {
+        let cause =
+            format!("their words are no longer shown, but may still be on the disk: {cause}. Run this again");
+        Failure::new(kind, cause)
     };
     let untouched = purge::run(ctx).await.map_err(unfinished)?;
     let has_telegram = ctx.app().settings.file.telegram.is_some();
@@ -108,10 +106,9 @@ fn whom(
         format!("\n  moltkeeper forget --platform {on} {word}    # {account}")
     };
     let choices: String = candidates.iter().map(choice).collect();
-    let problem = format!(
-        "could mean {} people, so nothing was erased. Run each that you mean:{choices}\n",
-        candidates.len()
-    );
+    let count = candidates.len();
+    let problem =
+        format!("could mean {count} people, so nothing was erased. Run each that you mean:{choices}\n");
     Err(Failure::bad_argument("NAME", problem))
 }
 

@@ -120,9 +120,9 @@ async fn store(
         let more = unknown.len().saturating_sub(UNKNOWN_SHOWN);
         unknown.truncate(UNKNOWN_SHOWN);
         unknown.extend((more > 0).then(|| format!("and {more} more")));
+        let names = unknown.join(", ");
         report.note(format!(
-            "Left out, as no such platform is set up here (declare one, then import again): {}.",
-            unknown.join(", ")
+            "Left out, as no such platform is set up here (declare one, then import again): {names}."
         ));
     }
     Ok(report)

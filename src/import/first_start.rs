@@ -45,8 +45,8 @@ async fn announce(ctx: &Ctx, outcomes: &[FileOutcome]) -> Result<()> {
         }
     }
     if !taken.is_empty() {
-        lines
-            .insert(0, format!("Imported the original's files and left them untouched. {}", taken.join(" ")));
+        let summary = format!("Imported the original's files and left them untouched. {}", taken.join(" "));
+        lines.insert(0, summary);
     }
     ctx.state.write(move |tx| lines.into_iter().try_for_each(|line| notices::post(tx, line))).await
 }

@@ -67,10 +67,9 @@ impl FileReport {
     /// The counts in one sentence, which holds none of the file's text.
     pub(super) fn summary(&self) -> String {
         let added: Vec<_> = self.added.iter().map(|(noun, count)| counted(*count, noun)).collect();
-        let mut parts = vec![match added.is_empty() {
-            true => "nothing new".to_owned(),
-            false => format!("added {}", added.join(", ")),
-        }];
+        let first =
+            if added.is_empty() { "nothing new".into() } else { format!("added {}", added.join(", ")) };
+        let mut parts = vec![first];
         parts.extend((self.known > 0).then(|| format!("{} already here", counted(self.known, "record"))));
         parts.extend((self.problem_count > 0).then(|| counted(self.problem_count, "problem")));
         parts.join("; ") + "."

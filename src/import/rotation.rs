@@ -93,8 +93,8 @@ fn read_state(source: &Source, plan: &mut Plan) -> Result<()> {
             unused
         })?;
         report.count("rotation position", is_new);
-        report
-            .note(format!("The next session is number {}.", sessions::latest_number(tx)?.saturating_add(1)));
+        let number = sessions::latest_number(tx)?.saturating_add(1);
+        report.note(format!("The next session is number {number}."));
         Ok(())
     });
     Ok(())

@@ -112,9 +112,8 @@ impl Export {
             if let Some(at) = thread.first_seen {
                 let (sub, author) = (bare(thread.channel), bare(thread.author));
                 let fails = (thread.watch == Watch::Gone).then_some(3);
-                export
-                    .seen
-                    .insert(id.clone(), Seen { at: iso(at), cc: thread.comment_count, sub, author, fails });
+                let seen = Seen { at: iso(at), cc: thread.comment_count, sub, author, fails };
+                export.seen.insert(id.clone(), seen);
             }
             export.my_posts.extend(thread.posted_at.map(|at| (id.clone(), iso(at))));
             if !thread.our_comments.is_empty() {

@@ -50,14 +50,12 @@ pub(crate) struct StalePattern {
 
 pub(crate) async fn stale(state: &State, max_age_days: u32) -> Result<StalePatterns> {
     let ((kept, quarantined), now) = (state.read(store::all).await?, state.now());
-    let mut items: Vec<_> = kept
-        .iter()
-        .filter(|pattern| pattern.idle_days(now) >= max_age_days.into())
-        .map(|pattern| StalePattern {
-            headline: Headline::of(pattern, now),
-            idle_days: pattern.idle_days(now),
-        })
-        .collect();
+    let item = |pattern: &Pattern| StalePattern {
+        headline: Headline::of(pattern, now),
+        idle_days: pattern.idle_days(now),
+    };
+    let is_stale = |pattern: &&Pattern| pattern.idle_days(now) >= max_age_days.into();
+    let mut items: Vec<_> = kept.iter().filter(is_stale).map(item).collect();
     items.sort_by_key(|pattern| -pattern.idle_days);
     Ok(StalePatterns { totals: Totals::of(&kept, &quarantined), max_age_days, stale: items.len(), items })
 }

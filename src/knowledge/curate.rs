@@ -41,10 +41,10 @@ pub(crate) async fn add(
     content: Content,
     confidence: Confidence,
 ) -> Result<Addition> {
-    let pattern =
-        Pattern::new(source, content, confidence, sharing::exposure_under(ctx.call.mode()), ctx.state.now());
-    let (warnings, withheld_by) =
-        (sharing::check(&ctx.platforms, &pattern).await?, withheld_by(ctx, &pattern));
+    let exposure = sharing::exposure_under(ctx.call.mode());
+    let pattern = Pattern::new(source, content, confidence, exposure, ctx.state.now());
+    let warnings = sharing::check(&ctx.platforms, &pattern).await?;
+    let withheld_by = withheld_by(ctx, &pattern);
     match ctx.state.write(|tx| Library::open(tx)?.add(pattern)).await? {
         Admission::Added(id) => {
             Ok(Addition::Added(Kept { id, confidence, withheld_by, warnings, dropped_validator: None }))
@@ -76,13 +76,8 @@ pub(crate) async fn validate(
         }
     };
     let pattern = ctx.state.write(move |tx| Library::open(tx)?.change(id, change)).await?;
-    Ok(Kept {
-        id,
-        confidence: pattern.confidence(now),
-        withheld_by: withheld_by(ctx, &pattern),
-        warnings,
-        dropped_validator,
-    })
+    let withheld_by = withheld_by(ctx, &pattern);
+    Ok(Kept { id, confidence: pattern.confidence(now), withheld_by, warnings, dropped_validator })
 }
 
 fn withheld_by(ctx: &Ctx, pattern: &Pattern) -> Option<Mode> {

@@ -73,11 +73,8 @@ pub(super) fn for_agent(kept: &[Pattern], quarantined: usize, focus: Focus, now:
     let from_peers = kept.iter().filter(|pattern| pattern.source.peer_name().is_some()).count();
     let categories = by_category(kept, now).map(|(category, members)| {
         let best = members.iter().take(focus.titles(category));
-        CategoryDigest {
-            category,
-            total: members.len(),
-            items: best.map(|pattern| Headline::of(pattern, now)).collect(),
-        }
+        let items = best.map(|pattern| Headline::of(pattern, now)).collect();
+        CategoryDigest { category, total: members.len(), items }
     });
     let stale = (focus == Focus::Reflecting)
         .then(|| kept.iter().filter(|pattern| pattern.idle_days(now) >= STALE_DAYS.into()).count());
@@ -89,8 +86,8 @@ pub(crate) fn for_peers(shared: &[Pattern], now: Time) -> String {
     for (category, members) in by_category(shared, now) {
         let _ = write!(text, "\n## {category} ({})\n\n", members.len());
         for pattern in members.iter().take(PRIMARY_TITLES) {
-            let _ =
-                writeln!(text, "- ({}) {}", pattern.confidence(now), escaped(pattern.content.title.raw()));
+            let title = escaped(pattern.content.title.raw());
+            let _ = writeln!(text, "- ({}) {title}", pattern.confidence(now));
         }
     }
     text

@@ -24,9 +24,9 @@ pub(crate) async fn handles(platforms: &Platforms) -> Result<Vec<Handle>> {
     let mut handles = Vec::new();
     for platform in platforms.all().iter().filter(|platform| platform.spec().missing_setting.is_none()) {
         let name = platform.known_account().await?.name;
-        let handle = name.as_ref().and_then(|name| name.bare());
-        handles
-            .extend(handle.map(|handle| Handle { platform: platform.id().clone(), handle: handle.into() }));
+        if let Some(handle) = name.as_ref().and_then(|name| name.bare()) {
+            handles.push(Handle { platform: platform.id().clone(), handle: handle.into() });
+        }
     }
     Ok(handles)
 }
@@ -82,12 +82,8 @@ impl Identity {
         let (stored, handles) = (ctx.state.write(signing_key).await?, handles(&ctx.platforms).await?);
         let (key, agent) = (SigningKey::from_bytes(&stored.seed), name(&ctx.platforms).await?);
         let prove = |handle: &Handle| {
-            let claim = Claim {
-                claim: "identity-link",
-                handle,
-                agent: &agent,
-                timestamp: Zone::utc().stamp(stored.created_at),
-            };
+            let timestamp = Zone::utc().stamp(stored.created_at);
+            let claim = Claim { claim: "identity-link", handle, agent: &agent, timestamp };
             let message = serde_json::to_string(&claim).map_err(Failure::internal)?;
             let signature = hex::encode(key.sign(message.as_bytes()).to_bytes());
             Ok(Proof { handle: handle.clone(), message, signature })

@@ -85,11 +85,8 @@ struct PatternList {
 }
 
 async fn read(ctx: Ctx, view: View, args: Read) -> Result<Answer> {
-    let filter = Filter {
-        category: args.category,
-        query: args.query,
-        only_quarantined: args.format == Format::Quarantine,
-    };
+    let only_quarantined = args.format == Format::Quarantine;
+    let filter = Filter { category: args.category, query: args.query, only_quarantined };
     let ((kept, quarantined), now) = (filter.select(&ctx.state).await?, view.now());
     if args.format == Format::Digest {
         let session_type = args.session_type.or(ctx.call.session_type().map(|kind| kind.to_string()));

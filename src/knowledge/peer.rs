@@ -190,9 +190,9 @@ impl<'a> Peer<'a> {
 
     /// Quarantines the patterns in `answer`. Also returns their title keys, which tell what the peer has.
     async fn receive(&self, name: Name, answer: &Answer) -> Result<(Received, HashSet<String>)> {
-        let items: Vec<&RawValue> = serde_json::from_str(answer.patterns.get()).map_err(|_| {
-            Failure::new(FailureKind::Platform(ErrorKind::NotTheApi), "its `patterns` is not a list")
-        })?;
+        let not_a_list =
+            |_| Failure::new(FailureKind::Platform(ErrorKind::NotTheApi), "its `patterns` is not a list");
+        let items: Vec<&RawValue> = serde_json::from_str(answer.patterns.get()).map_err(not_a_list)?;
         let offered: Vec<_> = items.iter().copied().take(MAX_LISTED).filter_map(wire::content).collect();
         let (listed, titles) = (items.len(), offered.iter().map(Content::title_key).collect());
         let malformed = listed.min(MAX_LISTED) - offered.len();

@@ -75,22 +75,20 @@ impl Received {
         let peer = Untrusted::new(name.raw());
         let peer = if peer.is_blank() { String::new() } else { format!(" {}", peer.line(MAX_NAME_CHARS)) };
         let mut text = format!("The peer{peer} lists {listed}: {} new", intake.added.len());
+        let no_room =
+            format!("without room (quarantine holds {MAX_PER_SENDER} a peer, {MAX_QUARANTINED} in all)");
         let others = [
             (intake.known, "known or unwanted".into()),
             (*malformed, "malformed or too long".into()),
             (*unread, format!("unread past the first {MAX_LISTED}")),
-            (
-                intake.no_room,
-                format!("without room (quarantine holds {MAX_PER_SENDER} a peer, {MAX_QUARANTINED} in all)"),
-            ),
+            (intake.no_room, no_room),
         ];
         for (count, what) in others.into_iter().filter(|(count, _)| *count > 0) {
             let _ = write!(text, ", {count} {what}");
         }
         text.push('.');
         if let Some(first) = intake.added.first() {
-            let _ = write!(
-                text,
+            text += &format!(
                 " The new ones, from {first} on, are in quarantine: knowledge_read format=quarantine."
             );
         }

@@ -254,10 +254,10 @@ impl<'t, 'a> Library<'t, 'a> {
     }
 
     fn refusal_to_keep(&self, row: &IndexRow) -> Option<Admission> {
-        let known = self.same_title(row).find(|(_, other)| other.hold.is_none());
-        known
-            .map(|(id, _)| Admission::Known(id))
-            .or((self.kept_count() >= MAX_KEPT).then_some(Admission::NoRoom))
+        match self.same_title(row).find(|(_, other)| other.hold.is_none()) {
+            Some((id, _)) => Some(Admission::Known(id)),
+            None => (self.kept_count() >= MAX_KEPT).then_some(Admission::NoRoom),
+        }
     }
 
     fn same_title(&self, row: &IndexRow) -> impl Iterator<Item = (PatternId, &IndexRow)> + use<'_, 't, 'a> {

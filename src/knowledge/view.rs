@@ -137,14 +137,12 @@ impl Totals {
         }
         let mut counts: Vec<_> = counts.into_iter().collect();
         counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-        let largest = counts.iter().take(SENDERS_SHOWN);
+        let total = |&(sender, patterns): &(&Sender, usize)| SenderTotal { sender: sender.into(), patterns };
         Self {
             kept: kept.len(),
             private: kept.iter().filter(|pattern| pattern.exposure == Exposure::Private).count(),
             quarantined: quarantined.len(),
-            senders: largest
-                .map(|&(sender, patterns)| SenderTotal { sender: sender.into(), patterns })
-                .collect(),
+            senders: counts.iter().take(SENDERS_SHOWN).map(total).collect(),
             more_senders: counts.len().saturating_sub(SENDERS_SHOWN),
         }
     }

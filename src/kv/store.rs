@@ -65,8 +65,8 @@ impl<'t, 's> Kv<'t, 's> {
     fn visible(&self, row: &(String, String), mut entry: Entry) -> Option<Entry> {
         let lead = self.timeline.lead_of(entry.updated_at);
         self.timeline.correct(&mut entry.created_at);
-        (entry.updated_at, entry.expires_at) =
-            (entry.updated_at - lead, entry.expires_at.map(|at| at - lead));
+        entry.updated_at -= lead;
+        entry.expires_at = entry.expires_at.map(|at| at - lead);
         let expired = self.hidden.contains(row) || entry.expires_at.is_some_and(|at| at <= self.tx.now());
         (!expired).then_some(entry)
     }
@@ -107,10 +107,8 @@ impl<'t, 's> Kv<'t, 's> {
     /// The keys of `namespace`, in order.
     pub(crate) fn keys(&self, namespace: &Namespace) -> Result<Vec<(String, Entry)>> {
         let rows = self.tx.scan(&ENTRIES, &namespace.to_string()).collect::<Result<Vec<_>>>()?;
-        Ok(rows
-            .into_iter()
-            .filter_map(|(row, entry)| self.visible(&row, entry).map(|entry| (row.1, entry)))
-            .collect())
+        let visible = |(row, entry)| self.visible(&row, entry).map(|entry| (row.1, entry));
+        Ok(rows.into_iter().filter_map(visible).collect())
     }
 
     fn require_room(&self, namespace: &str) -> Result<()> {

@@ -52,8 +52,8 @@ struct ListArguments {
 
 async fn set(ctx: Ctx, view: View, SetArguments { ns, key, value, ttl }: SetArguments) -> Result<Answer> {
     let (name, value) = (KeyName::to_store(&ctx, &ns, &key)?, Json::from_argument(&ctx, &value)?);
-    let stored =
-        kv::set(&ctx.state, name, value, ttl.filter(|ttl| *ttl > 0).map(Duration::from_secs)).await?;
+    let ttl = ttl.filter(|ttl| *ttl > 0).map(Duration::from_secs);
+    let stored = kv::set(&ctx.state, name, value, ttl).await?;
     let done = if stored.replaced { "Replaced" } else { "Stored" };
     let until = stored.expires_at.map(|at| format!(" until {}", view.zone().stamp(at))).unwrap_or_default();
     view.answer(format!("{done} {}{until}.", stored.name), &stored)

@@ -20,17 +20,13 @@ impl Json {
     /// A tool's argument. Its schema says `string`, because some clients reject a field with several types.
     /// Clients that keep to the schema therefore send an object or array as text.
     pub(crate) fn from_argument(ctx: &Ctx, given: &Value) -> Result<Self> {
-        let spelled_out = given
-            .as_str()
-            .filter(|text| text.trim().chars().nth(MAX_VALUE_CHARS).is_none())
-            .and_then(|text| {
-                let value = serde_json::from_str::<Value>(text).ok()?;
-                (value.is_object() || value.is_array()).then(|| (text.trim().to_owned(), value))
-            });
-        match spelled_out {
-            Some((text, value)) => Self::checked(ctx, text, &value),
-            None => Self::new(ctx, given),
+        if let Some(text) = given.as_str()
+            && text.trim().chars().nth(MAX_VALUE_CHARS).is_none()
+            && let Ok(value @ (Value::Object(_) | Value::Array(_))) = serde_json::from_str(text)
+        {
+            return Self::checked(ctx, text.trim().to_owned(), &value);
         }
+        Self::new(ctx, given)
     }
 
     pub(crate) fn new(ctx: &Ctx, value: &Value) -> Result<Self> {

@@ -47,10 +47,8 @@ fn addressee(tx: &Tx, entry: &Entry) -> Result<Option<Name>> {
     let (Some(to), Some(locator)) = (entry.action.target(), &entry.locator) else { return Ok(None) };
     let session = sessions::get(tx, entry.session.unwrap_or_default())?.unwrap_or_default();
     let line_for = |name: &Name| format!("replied {} to {name}", Ref::new(&entry.platform, locator));
-    let logged = session
-        .people
-        .into_iter()
-        .find(|name| session.published.iter().any(|write| write.line == line_for(name)));
+    let was_answered = |name: &Name| session.published.iter().any(|write| write.line == line_for(name));
+    let logged = session.people.into_iter().find(was_answered);
     let thread = threads::get(tx, &entry.platform, &to.id)?;
     Ok(logged.or(thread.author.filter(|_| thread.posted_at.is_none())))
 }

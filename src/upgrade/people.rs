@@ -87,18 +87,16 @@ fn known_accounts(tx: &mut Tx) -> Result<Vec<(PlatformId, Name)>> {
     }
     // The stored profiles are dropped, because their names carry no account id.
     take_all(tx, &PROFILES)?;
-    Ok(found
-        .into_iter()
-        .map(|(platform, name, id)| (platform, Name::new(name).with_account(Some(id))))
-        .collect())
+    let account = |(platform, name, id)| (platform, Name::new(name).with_account(Some(id)));
+    Ok(found.into_iter().map(account).collect())
 }
 
 /// Moves the request to stop and the notes that were kept under `name` to its account. If the account was met
 /// under two names, their notes are merged.
 fn tie_to_account(tx: &mut Tx, platform: &PlatformId, name: &Name) -> Result<()> {
     let is_unclaimed = directory::look_up(tx, platform, &Name::new(name.key()))?.is_none();
-    let (old, new) =
-        (PersonId { platform: platform.clone(), key: name.key() }, PersonId::enrol(tx, platform, name)?);
+    let old = PersonId { platform: platform.clone(), key: name.key() };
+    let new = PersonId::enrol(tx, platform, name)?;
     if !is_unclaimed {
         return Ok(());
     }
@@ -139,9 +137,8 @@ pub(super) fn replay(tx: &mut Tx, log_lines: &[String]) -> Result<()> {
 /// Converts the blocks for which format 2 stored a profile's address as if it were a name. Only the
 /// platforms' `clients` can recognise such an address.
 pub(super) fn read_blocked_addresses(tx: &mut Tx, clients: &[Client]) -> Result<()> {
-    for block in
-        blocks::all(tx)?.into_iter().filter(|block| block.platform.is_none() && block.accounts.is_empty())
-    {
+    let is_bare_name = |block: &Block| block.platform.is_none() && block.accounts.is_empty();
+    for block in blocks::all(tx)?.into_iter().filter(is_bare_name) {
         if let Ok((platform @ Some(_), name)) = read_typed(clients, "", block.name.raw()) {
             block.remove(tx);
             Block { reason: block.reason, ..Block::new(block.kind, platform, name, block.at) }.put(tx)?;

@@ -40,9 +40,8 @@ fn guard_past(tx: &mut Tx, number: u64, past: &PastText) -> Result<()> {
         let named = mentions(past.text.raw()).into_iter().filter(|mention| !mention.doubtful);
         text.readers.extend(named.map(|mention| mention.name));
         text.for_our_followers = past.audience == Audience::Followers;
-        let answered =
-            past.parent.clone().map(|parent| messages::message(tx, &(past.platform.clone(), parent)));
-        let answered = answered.transpose()?.unwrap_or_default();
+        let stored = |parent| messages::message(tx, &(past.platform.clone(), parent));
+        let answered = past.parent.clone().map(stored).transpose()?.unwrap_or_default();
         text.readers.extend(answered.readers);
         text.group = answered.group;
     }

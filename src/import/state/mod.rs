@@ -31,9 +31,8 @@ fn moltbook() -> PlatformId {
 fn read(source: &Source, plan: &mut Plan) -> Result<()> {
     let file = source.object()?;
     if !file.is_empty() && !CORE_MAPS.iter().chain(&OTHER_KEYS).any(|key| file.contains_key(*key)) {
-        return Err(
-            source.broken(source.json()?.get(), "expected `seen`, `voted` or another part of a state")
-        );
+        let problem = "expected `seen`, `voted` or another part of a state";
+        return Err(source.broken(source.json()?.get(), problem));
     }
     let history_length = history::read(&file, plan);
     // Votes are read before threads, so that each thread's record is stored only once, with its vote known.
@@ -104,11 +103,10 @@ fn time(plan: &mut Plan, raw: Option<&RawValue>) -> Time {
 /// Imports the votes in the map `name`. An entry counts whatever its value, because voting again on an item
 /// whose vote we had dropped would cancel that vote.
 fn votes(file: &Members, plan: &mut Plan, name: &str, direction: Direction) {
-    let platform = moltbook();
     for member in members(file, plan, name) {
         let Some(id) = member.id(plan) else { continue };
-        let (platform, vote) =
-            (platform.clone(), Vote { direction, at: time(plan, member.value), in_doubt: false });
+        let vote = Vote { direction, at: time(plan, member.value), in_doubt: false };
+        let platform = moltbook();
         plan.add("vote", move |tx| {
             Mark::new("vote", &id).once(tx, |tx| match votes::get(tx, &platform, &id)? {
                 Some(_) => Ok(false),

@@ -63,10 +63,8 @@ pub(super) fn read(file: &Members, plan: &mut Plan, history_length: u64) {
         group.sort_by_cached_key(|thread| std::cmp::Reverse(last_touched(thread)));
         group.into_iter().skip(MOST_WATCHED).for_each(|thread| thread.watch = Watch::Quiet);
     }
-    let platform = moltbook();
     for (id, thread) in found {
-        let platform = platform.clone();
-        plan.step(move |tx, report| store(tx, report, &platform, &id, thread));
+        plan.step(move |tx, report| store(tx, report, &moltbook(), &id, thread));
     }
 }
 
@@ -85,8 +83,9 @@ fn seen(plan: &mut Plan, member: &Member, thread: &mut Tracked, history_length: 
     let known =
         |name: Option<Name>| name.map(|name| Name::new(name.raw().trim())).filter(|name| !name.is_unknown());
     thread.first_seen = Some(time(plan, member.value));
-    (thread.comment_count, thread.channel, thread.author) =
-        (cc.map(|Count(count)| count.into()), known(sub), known(author));
+    thread.comment_count = cc.map(|Count(count)| count.into());
+    thread.channel = known(sub);
+    thread.author = known(author);
     match (Count::of::<u32>(fails), next_check) {
         (FAILS_WHEN_GONE.., None) => thread.watch = Watch::Gone,
         (0, _) => {}
