@@ -260,7 +260,8 @@ pub(crate) fn note_failed_reply(tx: &mut Tx, platform: &PlatformId, id: &ItemId,
         if item.failed_in.contains(&session) {
             item.shown_in = Told::default();
         }
-    })
+    })?;
+    Ok(())
 }
 
 /// Notes that the operator has rejected our reply to the item `id`.
@@ -276,20 +277,22 @@ pub(super) fn note_rejection(
             item.shown_in = Told::default();
         }
         item.rejection = Some(Rejection { reason });
-    })
+    })?;
+    Ok(())
 }
 
-/// Changes the item `id`, if it is open.
-pub(super) fn update(
+/// Changes the item `id` and returns what `change` does, or `None` if the item is not open.
+pub(super) fn update<T>(
     tx: &mut Tx,
     platform: &PlatformId,
     id: &ItemId,
-    change: impl FnOnce(&mut InboxItem),
-) -> Result<()> {
-    let Some((list, old)) = find(tx, platform, id)? else { return Ok(()) };
+    change: impl FnOnce(&mut InboxItem) -> T,
+) -> Result<Option<T>> {
+    let Some((list, old)) = find(tx, platform, id)? else { return Ok(None) };
     let mut item = old.clone();
-    change(&mut item);
-    store_change(tx, platform, list, &old, item)
+    let outcome = change(&mut item);
+    store_change(tx, platform, list, &old, item)?;
+    Ok(Some(outcome))
 }
 
 /// Stores `item` in place of `old`, with all that follows from a newly known author or from new words.

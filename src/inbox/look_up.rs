@@ -216,7 +216,7 @@ impl Judge {
     }
 
     fn update(&self, tx: &mut Tx, place: &Locator, change: impl FnOnce(&mut InboxItem)) -> Result<()> {
-        items::update(tx, &self.platform, &place.id, change)
+        items::update(tx, &self.platform, &place.id, change).map(drop)
     }
 }
 

@@ -1,7 +1,5 @@
 //! Lists the history in order of time, for the operator. It reads only the store, and asks no platform.
 
-use std::ops::Deref;
-
 use moltkeeper_actors::journal::{self, Entry};
 use moltkeeper_actors::{Ctx, Platforms, Result, Tx};
 use moltkeeper_platforms::{Locator, PlatformId, Ref, Sighting, Untrusted};
@@ -33,7 +31,7 @@ pub(crate) struct Texts {
 #[derive(Serialize)]
 pub(crate) struct Text {
     #[serde(flatten)]
-    shown: ShownText,
+    pub(crate) shown: ShownText,
     pub(crate) url: Option<Url>,
     pub(crate) is_reply: bool,
     /// For a reply of ours, the start of the text that it answers.
@@ -53,14 +51,6 @@ pub(crate) struct Text {
     /// The rest of its chain, if the filter joins chains.
     #[serde(skip)]
     pub(crate) later_parts: Vec<Text>,
-}
-
-impl Deref for Text {
-    type Target = ShownText;
-
-    fn deref(&self) -> &ShownText {
-        &self.shown
-    }
 }
 
 /// The platform's own page for an item. Links come only from here, never from an address in someone's text.

@@ -78,18 +78,20 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, arguments: Arguments) -> Result<
 
 /// Each text whole, under a line that says where and when it was said.
 pub(crate) fn paragraphs(texts: &Texts, zone: &Zone) -> String {
-    let mut paragraphs: Vec<_> = texts.items.iter().map(|item| paragraph(item, zone)).collect();
-    paragraphs
-        .extend(texts.more_after.map(|_| "There is more: raise --limit, or go on with --before.".into()));
-    if texts.unsearched > 0 {
-        paragraphs
-            .push(format!("The latest {} texts are still being indexed; run this again.", texts.unsearched));
+    let Texts { items, more_after, unsearched } = texts;
+    let mut paragraphs: Vec<_> = items.iter().map(|item| paragraph(item, zone)).collect();
+    if more_after.is_some() {
+        paragraphs.push("There is more: raise --limit, or go on with --before.".into());
+    }
+    if *unsearched > 0 {
+        paragraphs.push(format!("The latest {unsearched} texts are still being indexed; run this again."));
     }
     paragraphs.join("\n\n")
 }
 
 fn paragraph(item: &Text, zone: &Zone) -> String {
-    let what = match (item.ours, &item.person, &item.channel) {
+    let shown = &item.shown;
+    let what = match (shown.ours, &shown.person, &shown.channel) {
         (false, author, _) => format!("from {}", author.clone().unwrap_or_default()),
         (true, ..) if item.continues => "later part of a chain".into(),
         (true, Some(person), _) => format!("{} to {person}", if item.is_reply { "reply" } else { "post" }),
@@ -97,21 +99,21 @@ fn paragraph(item: &Text, zone: &Zone) -> String {
         (true, _, Some(channel)) => format!("post in {channel}"),
         (true, ..) => "post".into(),
     };
-    let mut text = format!("{}, {}, {what}", zone.minute(item.created_at), item.platform);
-    text.extend(item.session.map(|number| format!(", session {number}")));
-    text.extend(privacy(item.audience).map(|mark| format!(", {mark}")));
-    text.extend(item.deleted.then_some(if item.edited { ", edited since" } else { ", deleted since" }));
+    let mut text = format!("{}, {}, {what}", zone.minute(shown.created_at), shown.platform);
+    text.extend(shown.session.map(|number| format!(", session {number}")));
+    text.extend(privacy(shown.audience).map(|mark| format!(", {mark}")));
+    text.extend(shown.deleted.then_some(if shown.edited { ", edited since" } else { ", deleted since" }));
     text.extend(item.takedown_under_way.then_some(", being taken down"));
     text.extend(item.hidden.map(|kind| format!(", {}", kind.label())));
-    text.extend(item.canned.then_some(", canned"));
+    text.extend(shown.canned.then_some(", canned"));
     text.extend(item.unseen.map(|sighting| format!(", not visible: {}", why_unseen(sighting))));
-    let names = [item.r#ref.as_ref().map(ToString::to_string), item.url.as_ref().map(ToString::to_string)];
-    let words = item.title.iter().chain([&item.text]).filter(|words| !words.is_blank());
+    let names = [shown.r#ref.as_ref().map(ToString::to_string), item.url.as_ref().map(ToString::to_string)];
+    let words = shown.title.iter().chain([&shown.text]).filter(|words| !words.is_blank());
     let warning =
         item.content_warning.iter().map(|warning| format!("content warning {}", warning.line(DETAIL_CHARS)));
     let lines = names.into_iter().flatten().chain(warning).chain(words.map(|words| words.show(usize::MAX)));
     let earned =
-        item.earned.map(|one| format!("earned {}, as of {}", one.responses, zone.minute(one.counted_at)));
+        shown.earned.map(|one| format!("earned {}, as of {}", one.responses, zone.minute(one.counted_at)));
     for line in lines.chain(attachments(&item.attachments, DETAIL_CHARS)).chain(earned) {
         let _ = write!(text, "\n  {}", line.replace('\n', "\n  "));
     }

@@ -25,7 +25,9 @@ pub(crate) struct ShownText {
     pub(crate) channel: Option<Name>,
     pub(crate) created_at: Time,
     pub(crate) session: Option<u64>,
-    /// In the operator's lists, words that are `edited` count as deleted too.
+    /// This has two meanings, and both are in the public JSON. In the operator's lists ([`Text`](super::browse::Text))
+    /// it says that these words are no longer up, because the item was deleted or an edit replaced them. In the
+    /// agent's search ([`RecalledText`](super::recall::RecalledText)) it is false for words that an edit replaced.
     pub(crate) deleted: bool,
     pub(crate) canned: bool,
     pub(crate) audience: Audience,

@@ -77,7 +77,7 @@ pub(super) async fn answer(
             Some(entry) => WriteReport { entry, failure: None, repeated: true, warnings: Vec::new() },
             None => delivery::verify(&platform, code, number).await?,
         };
-        WriteResult::alone(&ctx.state, view, report.into()).await
+        WriteResult::of_single_write(&ctx.state, view, report.into()).await
     };
     match verdict.await {
         Ok(write) => send_next(&platform, write).await.answer(view),

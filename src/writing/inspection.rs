@@ -69,7 +69,7 @@ pub(crate) async fn before_takedown(ctx: &Ctx, item: &Ref) -> Result<(TakedownEf
     let texts = browse::with_its_chain(ctx, item.clone()).await?;
     let effect = if !takedown::can_delete(&ctx.platforms.get(item.platform.as_str())?, &item.locator).await {
         TakedownEffect::Unsupported
-    } else if !texts.is_empty() && texts.iter().all(|text| text.deleted) {
+    } else if !texts.is_empty() && texts.iter().all(|text| text.shown.deleted) {
         TakedownEffect::AlreadyDeleted
     } else {
         TakedownEffect::Deletes

@@ -28,8 +28,9 @@ pub(crate) struct WriteResult {
 }
 
 impl WriteResult {
-    /// What became of a call's only write, with any challenge that it is queued behind.
-    pub(super) async fn alone(state: &State, view: &View, outcome: Submitted) -> Result<Self> {
+    /// What became of a call's only write. Unlike [`of`](Self::of), this looks up the challenges that it is queued
+    /// behind, and which of them the caller has not been shown.
+    pub(super) async fn of_single_write(state: &State, view: &View, outcome: Submitted) -> Result<Self> {
         let in_the_way = match &outcome {
             Submitted::Journalled(report) => {
                 outbox::challenges_in_the_way(state, std::slice::from_ref(report)).await?

@@ -75,13 +75,13 @@ pub(super) async fn edit(
 }
 
 /// The entry `id` and its copies as they would be published in new words, each with the warnings about them.
-/// Changes nothing.
+/// The new words are not stored.
 pub(super) async fn preview(
     platforms: &Platforms,
     id: EntryId,
     wording: Wording,
 ) -> Result<Vec<(Draft, Vec<String>)>> {
-    // Listing the outbox ends the entries that have expired.
+    // As every look at the outbox does, first end the entries that have expired, so that none is shown as waiting.
     delivery::waiting(platforms.state()).await?;
     let entries = platforms.state().read(move |tx| journal::with_waiting_copies(tx, id)).await?;
     let (wording, mut drafts) = (wording.changes_only(id, &entries), Vec::new());

@@ -15,12 +15,12 @@ pub(super) async fn run(ctx: &Ctx, view: &View, id: &str, write: impl Into<Write
 /// As [`run`], but returns the outcome as a value, for a caller whose answer has more in it than this write.
 pub(crate) async fn make(ctx: &Ctx, view: &View, id: &str, write: Write) -> Result<WriteResult> {
     let submitted = submit(&ctx.platforms.get(id)?, write).await?;
-    WriteResult::alone(&ctx.state, view, submitted).await
+    WriteResult::of_single_write(&ctx.state, view, submitted).await
 }
 
 /// Tries one entry now, or looks for it if its outcome is unknown.
 pub(crate) async fn retry(ctx: &Ctx, view: &View, id: EntryId) -> Result<Answer> {
     let report = delivery::retry(&ctx.platforms, id).await?;
-    let result = WriteResult::alone(&ctx.state, view, report.into()).await?;
+    let result = WriteResult::of_single_write(&ctx.state, view, report.into()).await?;
     Ok(result.answer(view)?.with("result", "retried"))
 }

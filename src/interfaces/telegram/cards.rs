@@ -314,7 +314,7 @@ pub(super) fn status(printed: &str) -> Card {
 /// The commands that would take down the agent's `latest` texts. A tap on one copies it.
 pub(super) fn to_take_down(latest: &[browse::Text]) -> Card {
     let mut text = Text::prose("Send `/takedown` with the ref or the address of what is to go.");
-    for (said, item) in latest.iter().filter_map(|said| Some((said, said.r#ref.as_ref()?))) {
+    for (said, item) in latest.iter().filter_map(|text| Some((&text.shown, text.shown.r#ref.as_ref()?))) {
         text.line("\n").add(Style::Code, format!("/takedown {item}"));
         match privacy(said.audience) {
             Some(mark) => text.line(&mark),

@@ -30,9 +30,13 @@ impl Pattern {
     }
 
     fn is_in(&self, text: &str) -> bool {
-        let compile = || Regex::new(&format!("(?i-u){}", self.source)).expect("a valid pattern");
-        self.compiled.get_or_init(compile).is_match(text.as_bytes())
+        self.compiled.get_or_init(|| compile(self.source)).is_match(text.as_bytes())
     }
+}
+
+/// Compiles `source` as a [`Pattern`] does.
+fn compile(source: &str) -> Regex {
+    Regex::new(&format!("(?i-u){source}")).expect("a valid pattern")
 }
 
 /// The sum of the terms that apply.

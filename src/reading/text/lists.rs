@@ -97,7 +97,7 @@ pub(super) struct Part {
 impl Part {
     /// Adds this part to `page`, removes all other items from `items`, and stores where the part ended. Returns how
     /// many items are left for later parts.
-    pub(super) async fn add_to<T: Ranked>(
+    pub(super) async fn show<T: Ranked>(
         &self,
         platform: &PlatformHandle,
         page: &mut TextPage,
@@ -114,19 +114,22 @@ impl Part {
         paging.record(refs(items)).await.map(|()| unpassed - items.len())
     }
 
-    /// As [`add_to`](Self::add_to) for a ranking by interests, in which the items count as old from now on. If there
-    /// is more, it says so on the page and returns the next offset.
-    pub(super) async fn lay_out<T: Ranked>(
+    /// As [`show`](Self::show), for a ranking by interests. The items are also recorded as shown, so that later
+    /// rankings put them below new ones. If more are left, it says so on the page and returns the next offset.
+    pub(super) async fn show_and_mark_shown<T: Ranked>(
         self,
         platform: &PlatformHandle,
         page: &mut TextPage,
         items: &mut Vec<T>,
         line: impl FnMut(&T) -> String,
     ) -> Result<Option<usize>> {
-        let left = self.add_to(platform, page, items, line).await?;
+        let left = self.show(platform, page, items, line).await?;
         let next_offset = (left > 0).then(|| self.offset.saturating_add(items.len()));
-        next_offset.inspect(|next| page.line(format!("{left} more: call again with offset={next}.")));
-        attention::note_shown(platform, &refs(items)).await.map(|()| next_offset)
+        if let Some(next) = next_offset {
+            page.line(format!("{left} more: call again with offset={next}."));
+        }
+        attention::note_shown(platform, &refs(items)).await?;
+        Ok(next_offset)
     }
 }
 
@@ -142,14 +145,14 @@ pub(in crate::reading) async fn ranked_feed(
     offset: usize,
 ) -> Result<Answer> {
     let part = Part { list: "feed", offset, limit: query.limit };
-    let ((mut list, junk), mut page) = (lists::ranked_feed(platform, query).await?, TextPage::new());
+    let (mut list, junk) = lists::ranked_feed(platform, query).await?;
+    let mut page = TextPage::new();
     let left_out = if junk > 0 { format!("; {junk} junk left out") } else { String::new() };
     let (ranked, hidden) = (counted(list.items.len(), "post"), hidden_note(list.hidden));
     page.line(format!("{ranked}, best first for your interests{left_out}{hidden}"));
     let style = ItemStyle::new(platform, view, Ids::Refs);
-    let next_offset = part
-        .lay_out(platform, &mut page, &mut list.items, |item| style.list_line(item, PREVIEW_CHARS))
-        .await?;
+    let line = |item: &AnnotatedItem| style.list_line(item, PREVIEW_CHARS);
+    let next_offset = part.show_and_mark_shown(platform, &mut page, &mut list.items, line).await?;
     let data = FeedPage { list, more: next_offset.is_some(), next_offset, next_since_id: None };
     view.answer(page.finish(), &data)
 }

@@ -65,17 +65,14 @@ pub(in crate::reading) async fn digest(
     let line = |message: &ScoredMessage| {
         format!("[{}] {}", message.score, style.comment(&message.item, "", MESSAGE_CHARS))
     };
-    digest.next_offset = match platform.app().settings.interests()[..] {
-        [] => {
-            // No more than `limit` were fetched, so this only changes their order.
-            let size = limit.max(digest.items.len());
-            ScoredMessage::keep_page(&mut digest.items, size);
-            page.keep_from_offset(&mut digest.items, offset, line)
-        }
-        _ => {
-            let part = Part { list: "room", offset, limit };
-            part.lay_out(platform, &mut page, &mut digest.items, line).await?
-        }
+    digest.next_offset = if platform.app().settings.interests().is_empty() {
+        // No more than `limit` were fetched, so this only changes their order.
+        let size = limit.max(digest.items.len());
+        ScoredMessage::keep_page(&mut digest.items, size);
+        page.keep_from_offset(&mut digest.items, offset, line)
+    } else {
+        let part = Part { list: "room", offset, limit };
+        part.show_and_mark_shown(platform, &mut page, &mut digest.items, line).await?
     };
     view.answer(page.finish(), &digest)
 }

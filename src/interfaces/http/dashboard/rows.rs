@@ -69,28 +69,30 @@ impl TextRow {
     /// The row for `text`, which follows `rows_before` others.
     async fn of(request: &PageRequest, text: &Text, rows_before: usize) -> Self {
         let parts = Vec::from_iter([text].into_iter().chain(&text.later_parts));
-        let standing =
-            parts.iter().find(|part| part.ours && !part.deleted).and_then(|part| part.r#ref.as_ref());
-        let can_delete = match (standing, request.ctx.platforms.get(text.platform.as_str())) {
+        let standing = parts
+            .iter()
+            .find(|part| part.shown.ours && !part.shown.deleted)
+            .and_then(|part| part.shown.r#ref.as_ref());
+        let can_delete = match (standing, request.ctx.platforms.get(text.shown.platform.as_str())) {
             (Some(item), Ok(platform)) => Some(takedown::can_delete(&platform, &item.locator).await),
             _ => None,
         };
-        let person = text.person.as_ref().and_then(|name| Person::new(&text.platform, name));
+        let person = text.shown.person.as_ref().and_then(|name| Person::new(&text.shown.platform, name));
         let is_going = parts.iter().any(|part| part.takedown_under_way);
         let unseen = parts.iter().find_map(|part| part.unseen);
-        let deleted = match parts.iter().filter(|part| part.deleted).count() {
+        let deleted = match parts.iter().filter(|part| part.shown.deleted).count() {
             0 => None,
-            _ if text.edited => Some("since edited"),
+            _ if text.shown.edited => Some("since edited"),
             count if count < parts.len() => Some("partly deleted"),
             _ => Some("deleted"),
         };
         let marks = [
-            privacy(text.audience).map(|mark| (mark, Tone::Warn)),
+            privacy(text.shown.audience).map(|mark| (mark, Tone::Warn)),
             (parts.len() > 1).then(|| (format!("{} parts", parts.len()), Tone::Idle)),
             deleted.map(|mark| (mark.into(), Tone::Idle)),
             is_going.then(|| ("take-down under way".into(), Tone::Warn)),
             text.hidden.map(|kind| (kind.label().into(), Tone::Bad)),
-            text.canned.then(|| ("canned".into(), Tone::Idle)),
+            text.shown.canned.then(|| ("canned".into(), Tone::Idle)),
             unseen.map(|_| ("not visible".into(), Tone::Bad)),
         ];
         let (here, row) = (&request.hidden_fields.here, rows_before.to_string());
@@ -99,7 +101,7 @@ impl TextRow {
         };
         let attachments = parts.iter().flat_map(|part| &part.attachments);
         Self {
-            what: match (text.ours, &person, &text.channel) {
+            what: match (text.shown.ours, &person, &text.shown.channel) {
                 (false, Some(_), _) => "from".into(),
                 (false, None, _) => "from someone".into(),
                 (true, Some(_), _) => if text.is_reply { "reply to" } else { "post to" }.into(),
@@ -107,18 +109,18 @@ impl TextRow {
                 (true, _, Some(channel)) => format!("post in {}", visible(channel.raw())),
                 (true, ..) => "post".into(),
             },
-            platform: text.platform.clone(),
-            ours: text.ours,
+            platform: text.shown.platform.clone(),
+            ours: text.shown.ours,
             person,
             marks: marks.into_iter().flatten().collect(),
             quoted: text.answers.as_ref().and_then(unless_blank),
             content_warning: text.content_warning.as_ref().map(|warning| visible(warning.raw())),
-            title: text.title.as_ref().map(|title| visible(title.raw())),
-            texts: parts.iter().filter_map(|part| unless_blank(&part.text)).collect(),
+            title: text.shown.title.as_ref().map(|title| visible(title.raw())),
+            texts: parts.iter().filter_map(|part| unless_blank(&part.shown.text)).collect(),
             attached: attachments.map(|attachment| Attached::of(request, attachment)).collect(),
             note: unseen.map(|sighting| format!("Others cannot see it: {}.", why_unseen(sighting))),
-            at: request.moment(text.created_at),
-            session: text.session,
+            at: request.moment(text.shown.created_at),
+            session: text.shown.session,
             url: text.url.clone(),
             takedown: standing.filter(|_| can_delete == Some(true) && !is_going).map(takedown),
             cannot_be_deleted: can_delete == Some(false),
