@@ -59,16 +59,16 @@ impl From<AuthorStats> for AuthorTrust {
 }
 
 pub(crate) async fn trust_of(platform: &PlatformHandle, author: &str) -> Result<TrustReport> {
-    let (platform_id, typed) = (platform.id().clone(), accounts::account_on(platform, "author", author)?);
-    let stored = platform.state().read(move |tx| {
-        let author = as_typed(tx, &platform_id, &typed)?;
-        Ok((stats::author(tx, &PersonId::of(tx, &platform_id, &author)?)?.unwrap_or_default(), author))
+    let typed = accounts::account_on(platform, "author", author)?;
+    let stored = platform.read_store(move |tx, on| {
+        let author = as_typed(tx, on, &typed)?;
+        Ok((stats::author(tx, &PersonId::of(tx, on, &author)?)?.unwrap_or_default(), author))
     });
     let (stats, author) = stored.await?;
     if platform.blocklist().hides(platform.id(), &author) {
         return Ok(TrustReport::Blocked { author });
     }
-    Ok(if !is_met(&stats) { TrustReport::Unknown { author } } else { TrustReport::Scored(stats.into()) })
+    Ok(if is_met(&stats) { TrustReport::Scored(stats.into()) } else { TrustReport::Unknown { author } })
 }
 
 pub(crate) async fn most_trusted(platform: &PlatformHandle) -> Result<TrustReport> {
@@ -85,9 +85,8 @@ fn is_met(author: &AuthorStats) -> bool {
 
 /// The authors whom we have read or talked with, except the blocked.
 async fn known(platform: &PlatformHandle) -> Result<Vec<AuthorStats>> {
-    let platform_id = platform.id().clone();
-    let all = platform.state().read(move |tx| stats::authors(tx, &platform_id).collect());
-    let mut authors: Vec<AuthorStats> = all.await?;
+    let mut authors: Vec<AuthorStats> =
+        platform.read_store(|tx, on| stats::authors(tx, on).collect()).await?;
     authors.retain(|author| is_met(author) && !platform.blocklist().hides(platform.id(), &author.name));
     Ok(authors)
 }

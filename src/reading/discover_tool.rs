@@ -32,10 +32,8 @@ async fn discover(ctx: Ctx, view: View, plan: Plan) -> Result<Answer> {
     view.answer(page.finish(), &found)
 }
 
-fn step_line(
-    IncompleteStep { step, requests, failed, first_failure }: &IncompleteStep,
-    view: &View,
-) -> String {
+fn step_line(incomplete: &IncompleteStep, view: &View) -> String {
+    let IncompleteStep { step, requests, failed, first_failure } = incomplete;
     let what = match step {
         DiscoveryStep::Searches => "searches",
         DiscoveryStep::FollowLists => "follow lists",

@@ -60,14 +60,14 @@ async fn feed(ctx: Ctx, view: View, args: Feed) -> Result<Answer> {
     let is_room = text.is_none() && platform.spec().shape == Shape::Stream;
     let mut query = FeedQuery::newest(args.limit);
     query.channel = given(args.channel);
+    if args.channels == Some(true) {
+        if text.is_some() || query.channel.is_some() || since_id.is_some() {
+            let problem = "lists the channels; leave it out to read or search posts";
+            return Err(Failure::bad_argument("channels", problem));
+        }
+        return lists::channels(&platform, &view, offset).await;
+    }
     match text {
-        _ if args.channels == Some(true) => match text.or(query.channel).or(since_id) {
-            Some(_) => Err(Failure::bad_argument(
-                "channels",
-                "lists the channels; leave it out to read or search posts",
-            )),
-            None => lists::channels(&platform, &view, offset).await,
-        },
         _ if is_room && offset > 0 => {
             Err(Failure::bad_argument("offset", "is not for a chat room; use since_id"))
         }

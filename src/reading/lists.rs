@@ -1,7 +1,7 @@
 //! Feeds, search results and channels.
 
 use moltkeeper_actors::{Failure, PlatformHandle, Result};
-use moltkeeper_platforms::{FeedQuery, Name, SearchQuery, Untrusted};
+use moltkeeper_platforms::{Channel, FeedQuery, Name, SearchQuery, Untrusted};
 use serde::Serialize;
 
 use super::attention::{self, JUNK, WIDE_PAGE};
@@ -59,12 +59,6 @@ pub(crate) async fn search(platform: &PlatformHandle, query: SearchQuery) -> Res
 }
 
 pub(crate) async fn channels(platform: &PlatformHandle) -> Result<Vec<ChannelSummary>> {
-    let channels = fetch::channels(platform).await?.into_iter();
-    Ok(channels
-        .map(|channel| ChannelSummary {
-            name: channel.name,
-            title: channel.title,
-            subscribers: channel.subscribers,
-        })
-        .collect())
+    let summary = |Channel { name, title, subscribers, .. }| ChannelSummary { name, title, subscribers };
+    Ok(fetch::channels(platform).await?.into_iter().map(summary).collect())
 }

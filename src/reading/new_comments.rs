@@ -99,10 +99,8 @@ impl NewComments {
             thread.first_seen.or(thread.posted_at).or(thread.our_comments.first().map(|ours| ours.at))
         };
 
-        let mut fresh: Vec<&Item> = comments
-            .iter()
-            .filter(|comment| !record.fingerprints.contains(&fingerprint(&comment.locator.id)))
-            .collect();
+        let is_unshown = |comment: &&Item| !record.fingerprints.contains(&fingerprint(&comment.locator.id));
+        let mut fresh: Vec<&Item> = comments.iter().filter(is_unshown).collect();
         let is_first_look = counted.is_none() && tracked.and_then(known_since).is_none();
         if is_first_look {
             fresh.clear();
@@ -188,12 +186,8 @@ fn answered_by_us<'a>(activity: &OurActivity, comments: &'a [Item]) -> HashSet<&
 
 /// Those of `fresh` that answer something of ours.
 fn answers_to_us(activity: &OurActivity, post: &Item, comments: &[Item], fresh: &[&Item]) -> Vec<Notice> {
-    let ours: HashMap<&ItemId, &Item> = comments
-        .iter()
-        .chain([post])
-        .filter(|item| activity.is_ours(item))
-        .map(|item| (&item.locator.id, item))
-        .collect();
+    let ours = comments.iter().chain([post]).filter(|item| activity.is_ours(item));
+    let ours: HashMap<&ItemId, &Item> = ours.map(|item| (&item.locator.id, item)).collect();
     let notices = fresh.iter().filter_map(|&comment| {
         let parent = ours.get(comment.parent.as_ref().unwrap_or(&post.locator.id))?;
         let directness = if parent.locator == post.locator { Directness::Comment } else { Directness::Reply };

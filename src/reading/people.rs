@@ -88,15 +88,15 @@ pub(crate) async fn profile(platform: &PlatformHandle, name: Option<String>) -> 
     let ours = asked_for_ours || platform.known_account().await?.is(&profile.name);
     let (mut known, mut history) = (None, Vec::new());
     if !ours {
-        let (platform_id, name) = (platform.id().clone(), profile.name.clone());
+        let name = profile.name.clone();
         let question = Question {
             person: Some(name.clone()),
-            platform: Some(platform_id.clone()),
+            platform: Some(platform.id().clone()),
             ..Question::default()
         };
-        history =
-            recall::find(platform.state(), platform.blocklist(), question, 0, SHARED_TEXTS).await?.items;
-        known = platform.state().read(move |tx| Acquaintance::with(tx, &platform_id, &name)).await?;
+        let recalled = recall::find(platform.state(), platform.blocklist(), question, 0, SHARED_TEXTS);
+        history = recalled.await?.items;
+        known = platform.read_store(move |tx, on| Acquaintance::with(tx, on, &name)).await?;
     }
     Ok(PersonWithPosts { person: Person::new(profile, ours), items, items_unread, known, history })
 }

@@ -52,9 +52,8 @@ pub(crate) struct ScoredMessage {
 
 pub(crate) async fn digest(platform: &PlatformHandle, limit: usize, breadth: Breadth) -> Result<RoomDigest> {
     let has_interests = !platform.app().settings.interests().is_empty();
-    let listing =
-        fetch::feed(platform, FeedQuery::newest(if has_interests { limit.max(WIDE_PAGE) } else { limit }))
-            .await?;
+    let wanted = if has_interests { limit.max(WIDE_PAGE) } else { limit };
+    let listing = fetch::feed(platform, FeedQuery::newest(wanted)).await?;
     let mut scored: Vec<_> = chat::scores(&listing.items).into_iter().zip(listing.items).rev().collect();
     if has_interests {
         scored = by_interests(platform, scored).await?;
@@ -75,9 +74,6 @@ pub(crate) async fn digest(platform: &PlatformHandle, limit: usize, breadth: Bre
 async fn by_interests(platform: &PlatformHandle, scored: Vec<(i32, Item)>) -> Result<Vec<(i32, Item)>> {
     let (signal, noise): (Vec<_>, Vec<_>) = scored.into_iter().partition(|(score, _)| *score >= 0);
     let ranked = attention::rank(platform, signal.into_iter().map(|(_, message)| message).collect()).await?;
-    Ok(ranked
-        .into_iter()
-        .map(|(score, message)| (if score == JUNK { -1 } else { score }, message))
-        .chain(noise)
-        .collect())
+    let ranked = ranked.into_iter().map(|(score, message)| (if score == JUNK { -1 } else { score }, message));
+    Ok(ranked.chain(noise).collect())
 }

@@ -12,7 +12,8 @@ use crate::people::WithBlocklist;
 use crate::people::blocklist::Blocklist;
 use crate::render::words;
 use crate::tracking::analytics::Analytics;
-use crate::tracking::{stats, threads};
+use crate::tracking::stats::{self, AuthorStats, ChannelStats};
+use crate::tracking::threads;
 
 /// How many sessions the API figures cover.
 const HISTORY: usize = 50;
@@ -143,24 +144,24 @@ pub(crate) struct ToolCalls {
 }
 
 pub(crate) async fn overview(platform: &PlatformHandle) -> Result<Overview> {
-    let (platform_id, session) = (platform.id().clone(), platform.call().session());
-    platform.state().read(move |tx| Overview::load(tx, &platform_id, session)).await
+    let session = platform.call().session();
+    platform.read_store(move |tx, on| Overview::load(tx, on, session)).await
 }
 
 /// Gathers the full state.
 pub(crate) async fn full(platform: &PlatformHandle) -> Result<FullState> {
-    let (platform_id, session) = (platform.id().clone(), platform.call().session());
+    let session = platform.call().session();
     let blocklist = platform.blocklist().clone();
     let tools: Vec<&'static str> = platform.app().catalogue.tools().map(|tool| tool.name).collect();
-    let gathered = platform.state().write(move |tx| {
-        let (channels, browsed) = by_channel(tx, &platform_id)?;
+    let gathered = platform.write_store(move |tx, on| {
+        let (channels, browsed) = by_channel(tx, on)?;
         let (used, unused_tools) = tool_use(tx, &tools)?;
         Ok(FullState {
-            overview: Overview::load(tx, &platform_id, session)?,
-            written_in: written_in(tx, &platform_id)?,
+            overview: Overview::load(tx, on, session)?,
+            written_in: written_in(tx, on)?,
             channels,
             browsed,
-            authors: by_author(tx, &blocklist, &platform_id)?,
+            authors: by_author(tx, &blocklist, on)?,
             analytics: Analytics::gather(tx, &blocklist)?,
             tools: used,
             unused_tools,
@@ -219,11 +220,8 @@ fn api_history(history: &[Session], platform: &PlatformId) -> ApiHistory {
         session: session.number,
         requests: api_use(session, platform).requests,
     };
-    ApiHistory {
-        sessions: history.len(),
-        total,
-        latest: history.iter().take(LATEST_SESSIONS).map(requests).collect(),
-    }
+    let latest = history.iter().take(LATEST_SESSIONS).map(requests).collect();
+    ApiHistory { sessions: history.len(), total, latest }
 }
 
 fn recap(session: &Session, platform: &PlatformId) -> SessionRecap {
@@ -259,16 +257,12 @@ fn by_channel(
 ) -> Result<(Shortlist<ChannelEngagement>, Shortlist<BrowsedChannel>)> {
     let (mut read, mut browsed) = (Vec::new(), Vec::new());
     for row in stats::channels(tx, platform) {
-        let stats = row?;
-        if let Some(browsed_at) = stats.browsed_at {
-            browsed.push(BrowsedChannel { channel: stats.name.clone(), browsed_at });
+        let ChannelStats { name: channel, browsed_at, commented, seen, .. } = row?;
+        if let Some(browsed_at) = browsed_at {
+            browsed.push(BrowsedChannel { channel: channel.clone(), browsed_at });
         }
-        if stats.seen > 0 {
-            read.push(ChannelEngagement {
-                channel: stats.name,
-                commented: stats.commented,
-                seen: stats.seen,
-            });
+        if seen > 0 {
+            read.push(ChannelEngagement { channel, commented, seen });
         }
     }
     read.sort_by_key(|channel| Reverse((channel.commented, channel.seen)));
@@ -279,10 +273,9 @@ fn by_channel(
 fn by_author(tx: &Tx, blocklist: &Blocklist, platform: &PlatformId) -> Result<Shortlist<AuthorEngagement>> {
     let mut authors = Vec::new();
     for row in stats::authors(tx, platform) {
-        let stats = row?;
-        let (commented, upvoted, seen) = (stats.commented, stats.upvoted, stats.seen);
-        if (commented > 0 || upvoted > 0) && !blocklist.hides(platform, &stats.name) {
-            authors.push(AuthorEngagement { author: stats.name, commented, upvoted, seen });
+        let AuthorStats { name: author, commented, upvoted, seen, .. } = row?;
+        if (commented > 0 || upvoted > 0) && !blocklist.hides(platform, &author) {
+            authors.push(AuthorEngagement { author, commented, upvoted, seen });
         }
     }
     authors.sort_by_key(|author| Reverse(author.commented.saturating_add(author.upvoted)));

@@ -131,16 +131,12 @@ pub(crate) async fn read(
     let summary = summarise(platform.id(), &thread, &activity, hidden_before);
     let on_a_page = comments[replies.clone()].iter().take(offset.saturating_add(PAGE_COMMENTS));
     let theirs = context.iter().copied().chain([subject]).chain(on_a_page);
+    let heading = context.iter().chain([&subject]).filter(|_| offset == 0);
     let unrecorded = UnrecordedRead {
         thread: summary.target.clone(),
         news: None,
         subject: subject.locator.id.clone(),
-        heading: context
-            .iter()
-            .chain([&subject])
-            .filter(|_| offset == 0)
-            .map(|item| item.locator.id.clone())
-            .collect(),
+        heading: heading.map(|item| item.locator.id.clone()).collect(),
         theirs: theirs.filter(|item| !activity.is_ours(item)).cloned().collect(),
     };
     let before = context.into_iter().map(|item| activity.annotate(item.clone())).collect();
@@ -169,10 +165,10 @@ pub(crate) async fn read(
 pub(crate) async fn untrack(platform: &PlatformHandle, id: ItemId) -> Result<Ref> {
     let target = Ref::new(platform.id(), &Locator::top(id.clone()));
     let unwatched = platform.write_store(move |tx, on| new_comments::unwatch(tx, on, &id, Watch::Untracked));
-    match unwatched.await? {
-        true => Ok(target),
-        false => Err(Failure::not_found(format!("{target} is not a tracked thread"))),
+    if !unwatched.await? {
+        return Err(Failure::not_found(format!("{target} is not a tracked thread")));
     }
+    Ok(target)
 }
 
 /// Fetches enough of the thread for one page. The flag says that the platform has no further replies to
@@ -226,13 +222,9 @@ impl<'a> Focus<'a> {
     fn of(thread: &'a Thread, locator: &Locator) -> Result<Self> {
         let (post, comments) = (&thread.post, &thread.replies.items[..]);
         if locator.thread.is_none() || locator.id == post.locator.id {
-            let context = thread.before.iter().skip(thread.before.len().saturating_sub(CONTEXT_ITEMS));
-            return Ok(Self {
-                context: context.collect(),
-                subject: post,
-                replies: 0..comments.len(),
-                depth: 0,
-            });
+            let earlier = thread.before.len().saturating_sub(CONTEXT_ITEMS);
+            let context = thread.before.iter().skip(earlier).collect();
+            return Ok(Self { context, subject: post, replies: 0..comments.len(), depth: 0 });
         }
         let Some(at) = comments.iter().position(|comment| comment.locator.id == locator.id) else {
             let cause = format!("the thread shows no comment {}; it may be deleted or blocked", locator.id);

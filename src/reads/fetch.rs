@@ -31,7 +31,9 @@ pub(crate) async fn feed(platform: &PlatformHandle, mut query: FeedQuery) -> Res
     query.author = name_in(platform, "author", query.author)?;
     let is_general = query.channel.is_none() && query.author.is_none() && query.after.is_none();
     let items = platform.read(|client, call| async move { client.feed(&call, &query).await }).await;
-    items.as_ref().err().filter(|_| is_general).inspect(|failure| platform.note_general_failure(failure));
+    if is_general && let Err(failure) = &items {
+        platform.note_general_failure(failure);
+    }
     Ok(listing(platform, items?))
 }
 

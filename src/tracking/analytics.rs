@@ -93,10 +93,8 @@ impl Analytics {
 }
 
 impl Earnings {
-    fn of(
-        Yield { writes, answers: replies, replies: heard }: Yield,
-        name: impl FnOnce() -> String,
-    ) -> Option<Self> {
+    fn of(earned: Yield, name: impl FnOnce() -> String) -> Option<Self> {
+        let Yield { writes, answers: replies, replies: heard } = earned;
         (writes > 0).then(|| Self {
             name: name(),
             writes,
@@ -113,11 +111,9 @@ impl Breakdown {
         let total: f64 = rows.iter().map(|row| row.writes as f64).sum();
         let share = |row: &Earnings| row.writes as f64 / total;
         let hhi: f64 = rows.iter().map(|row| share(row).powi(2)).sum();
-        let concentration = rows.first().map(|top| Concentration {
-            hhi,
-            effective_number: hhi.recip(),
-            top_share: share(top),
-        });
+        let top_share = rows.first().map(share);
+        let concentration =
+            top_share.map(|top_share| Concentration { hhi, effective_number: hhi.recip(), top_share });
         rows.truncate(TOP);
         Self { top: rows, concentration }
     }

@@ -14,9 +14,7 @@ fn line(by: &str, breakdown: &Breakdown) -> Option<String> {
     let row = |row: &Earnings| {
         format!("{} {:.2} ({}/{})", row.name, row.replies_per_write, row.replies, row.writes)
     };
-    Some(format!(
-        "Replies per write by {by}: {}. Concentration: HHI {hhi:.2}, effectively {effective_number:.1}, top {:.0}%",
-        breakdown.top.iter().map(row).collect::<Vec<_>>().join(", "),
-        top_share * 100.0
-    ))
+    let rows = breakdown.top.iter().map(row).collect::<Vec<_>>().join(", ");
+    let spread = format!("HHI {hhi:.2}, effectively {effective_number:.1}, top {:.0}%", top_share * 100.0);
+    Some(format!("Replies per write by {by}: {rows}. Concentration: {spread}"))
 }

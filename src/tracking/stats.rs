@@ -241,7 +241,7 @@ pub(crate) fn totals(tx: &Tx, platform: &PlatformId) -> Result<Totals> {
 
 /// A platform's totals, without the replies of those who are hidden there.
 pub(crate) fn visible_totals(tx: &Tx, blocklist: &Blocklist, platform: &PlatformId) -> Result<Totals> {
-    let mut totals = tx.get_or_default(&TOTALS, platform)?;
+    let mut totals = totals(tx, platform)?;
     hidden_authors(tx, blocklist, platform)?.iter().for_each(|author| totals.earned.leave_out(author));
     Ok(totals)
 }
@@ -253,11 +253,8 @@ pub(super) fn hidden_authors(
     platform: &PlatformId,
 ) -> Result<Vec<AuthorStats>> {
     let hidden = blocklist.hidden_on(platform).into_iter().map(|name| PersonId::of(tx, platform, &name));
-    hidden
-        .collect::<Result<BTreeSet<_>>>()?
-        .iter()
-        .map(|person| tx.get_or_default(&AUTHORS, person))
-        .collect()
+    let people: BTreeSet<_> = hidden.collect::<Result<_>>()?;
+    people.iter().map(|person| tx.get_or_default(&AUTHORS, person)).collect()
 }
 
 /// The totals of everyone whom we have answered, each with their platform.
@@ -282,7 +279,7 @@ pub(crate) fn author(tx: &Tx, person: &PersonId) -> Result<Option<AuthorStats>> 
 
 /// The totals of everyone whom we have met on `platform`.
 pub(crate) fn authors(tx: &Tx, platform: &PlatformId) -> impl Iterator<Item = Result<AuthorStats>> {
-    tx.scan(&AUTHORS, platform).map(|row| Ok(row?.1))
+    tx.scan(&AUTHORS, platform).values()
 }
 
 /// The totals of the channel with this [key](Name::key). They are zero if we have not met it.
@@ -292,7 +289,7 @@ pub(crate) fn channel(tx: &Tx, platform: &PlatformId, key: &str) -> Result<Chann
 
 /// The totals of every channel that we have met on `platform`.
 pub(crate) fn channels(tx: &Tx, platform: &PlatformId) -> impl Iterator<Item = Result<ChannelStats>> {
-    tx.scan(&CHANNELS, platform).map(|row| Ok(row?.1))
+    tx.scan(&CHANNELS, platform).values()
 }
 
 /// Notes that the platform has refused the feed of a channel, if we have met that channel.

@@ -232,19 +232,17 @@ pub(super) fn note_vote(
 /// Corrects the check times that lie in the future after the clock went back. Otherwise those threads would
 /// stay at the back of the queue until that time came.
 pub(super) fn correct_watch_lists(tx: &mut Tx, timeline: &Timeline) -> Result<()> {
-    for (platform, _) in tx.scan(&TOTALS, &()).collect::<Result<Vec<_>>>()? {
+    for (platform, _) in tx.all(&TOTALS)? {
         for engaged in [true, false] {
             let latest_first = tx.scan_back(&WATCHED, &(platform.clone(), engaged));
-            let ahead = latest_first
-                .take_while(|row| !matches!(row, Ok(((_, _, at, _), ())) if !is_ahead(*at, timeline.now())));
-            for ((.., id), ()) in ahead.collect::<Result<Vec<_>>>()? {
+            let ahead =
+                latest_first.leading(usize::MAX, |(_, _, at, _), ()| is_ahead(*at, timeline.now()))?;
+            for ((.., id), ()) in ahead {
                 update(tx, &platform, &id, |thread| {
                     thread.checked_at = thread.checked_at.or(thread.first_seen);
-                    thread
-                        .checked_at
-                        .iter_mut()
-                        .chain(&mut thread.active_at)
-                        .for_each(|at| timeline.correct(at));
+                    for at in thread.checked_at.iter_mut().chain(&mut thread.active_at) {
+                        timeline.correct(at);
+                    }
                 })?;
             }
         }

@@ -48,9 +48,8 @@ fn lay_out(changes: &mut ThreadChanges, style: ItemStyle) -> Result<String> {
     };
     let mut page = TextPage::new();
     page.line(format!("Checked {} of {}{found}.", changes.checked, counted(changes.watched, "thread")));
-    for gap in
-        gaps(changes, style, |failure| format!(" {}", failure.describe(style.view.now(), style.view.zone())))
-    {
+    let cause = |failure: &Failure| format!(" {}", failure.describe(style.view.now(), style.view.zone()));
+    for gap in gaps(changes, style, cause) {
         page.line(gap);
     }
     keep_fitting_threads(&mut page, &mut changes.threads, style);

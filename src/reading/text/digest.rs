@@ -41,11 +41,11 @@ pub(in crate::reading) async fn run(
     };
     if !platform.app().settings.interests().is_empty() {
         let part = Part { list: "digest", offset, limit };
-        digest.next_offset = part.show_and_mark_shown(platform, &mut page, &mut digest.items, line).await?;
+        digest.next_offset = part.add_and_mark_shown(platform, &mut page, &mut digest.items, line).await?;
         return view.answer(page.finish(), &digest);
     }
     let part = Part { list: "digest", offset, limit: breadth.page_size() };
-    let left = part.show(platform, &mut page, &mut digest.items, line).await?;
+    let left = part.add_to_page(platform, &mut page, &mut digest.items, line).await?;
     if left > 0 {
         let shown = offset.saturating_add(digest.items.len());
         digest.next_offset = Some(shown);

@@ -52,9 +52,8 @@ impl<'a> ItemStyle<'a> {
         words.extend(item.created_at.map(|at| span(at, self.view.now())));
         words.extend((item.upvotes > 0).then(|| format!("↑{}", item.upvotes)));
         words.extend((item.downvotes > 0).then(|| format!("↓{}", item.downvotes)));
-        words.extend(
-            item.our_vote.map(|vote| if vote == Direction::Up { "VOTED" } else { "DOWNVOTED" }.into()),
-        );
+        let vote = item.our_vote.map(|vote| if vote == Direction::Up { "VOTED" } else { "DOWNVOTED" });
+        words.extend(vote.map(String::from));
         words.extend(match item.visibility {
             Visibility::Pending => Some("PENDING (not published until verified)".into()),
             Visibility::Failed => Some("FAILED (not published)".into()),

@@ -95,9 +95,9 @@ pub(super) struct Part {
 }
 
 impl Part {
-    /// Adds this part to `page`, removes all other items from `items`, and stores where the part ended. Returns how
-    /// many items are left for later parts.
-    pub(super) async fn show<T: Ranked>(
+    /// Adds this part to `page` and removes all other items from `items`. It stores only where the part ended, so
+    /// that the next part continues from there. Returns how many items are left for later parts.
+    pub(super) async fn add_to_page<T: Ranked>(
         &self,
         platform: &PlatformHandle,
         page: &mut TextPage,
@@ -114,16 +114,16 @@ impl Part {
         paging.record(refs(items)).await.map(|()| unpassed - items.len())
     }
 
-    /// As [`show`](Self::show), for a ranking by interests. The items are also recorded as shown, so that later
-    /// rankings put them below new ones. If more are left, it says so on the page and returns the next offset.
-    pub(super) async fn show_and_mark_shown<T: Ranked>(
+    /// As [`add_to_page`](Self::add_to_page), for a ranking by interests. The items are also recorded as shown, so
+    /// that later rankings put them below new ones. If more are left, it says so and returns the next offset.
+    pub(super) async fn add_and_mark_shown<T: Ranked>(
         self,
         platform: &PlatformHandle,
         page: &mut TextPage,
         items: &mut Vec<T>,
         line: impl FnMut(&T) -> String,
     ) -> Result<Option<usize>> {
-        let left = self.show(platform, page, items, line).await?;
+        let left = self.add_to_page(platform, page, items, line).await?;
         let next_offset = (left > 0).then(|| self.offset.saturating_add(items.len()));
         if let Some(next) = next_offset {
             page.line(format!("{left} more: call again with offset={next}."));
@@ -152,7 +152,7 @@ pub(in crate::reading) async fn ranked_feed(
     page.line(format!("{ranked}, best first for your interests{left_out}{hidden}"));
     let style = ItemStyle::new(platform, view, Ids::Refs);
     let line = |item: &AnnotatedItem| style.list_line(item, PREVIEW_CHARS);
-    let next_offset = part.show_and_mark_shown(platform, &mut page, &mut list.items, line).await?;
+    let next_offset = part.add_and_mark_shown(platform, &mut page, &mut list.items, line).await?;
     let data = FeedPage { list, more: next_offset.is_some(), next_offset, next_since_id: None };
     view.answer(page.finish(), &data)
 }

@@ -72,7 +72,7 @@ pub(in crate::reading) async fn digest(
         page.keep_from_offset(&mut digest.items, offset, line)
     } else {
         let part = Part { list: "room", offset, limit };
-        part.show_and_mark_shown(platform, &mut page, &mut digest.items, line).await?
+        part.add_and_mark_shown(platform, &mut page, &mut digest.items, line).await?
     };
     view.answer(page.finish(), &digest)
 }

@@ -16,8 +16,8 @@ const SUMMARY_CHARS: usize = 300;
 
 pub(in crate::reading) fn compact(overview: &Overview) -> String {
     let mut parts = vec![counts(overview), format!("API: {} total calls", overview.api.total.requests)];
-    parts
-        .extend(overview.last_session.as_ref().map(|last| format!("Last: {}", recap(last, COMPACT_ACTIONS))));
+    let last = overview.last_session.as_ref().map(|last| recap(last, COMPACT_ACTIONS));
+    parts.extend(last.map(|last| format!("Last: {last}")));
     parts.extend(pending(overview));
     parts.join(" | ")
 }
