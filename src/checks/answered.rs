@@ -22,10 +22,9 @@ pub(crate) async fn check(platform: &PlatformHandle, entry: &Entry) -> Result<()
         return Ok(());
     }
     let (on, item) = (platform.clone(), to.clone());
-    let takes_many = platform
-        .state()
-        .read(move |tx| Ok(journal::is_ours(tx, on.id(), &item.id)? || is_conversation(tx, &on, &item)?));
-    if takes_many.await? {
+    let takes_many =
+        move |tx: &Tx| Ok(journal::is_ours(tx, on.id(), &item.id)? || is_conversation(tx, &on, &item)?);
+    if platform.state().read(takes_many).await? {
         return Ok(());
     }
     let answers = match our_answers(platform, entry, to).await {

@@ -96,10 +96,10 @@ pub(super) async fn author_of_quote(platform: &PlatformHandle, action: &Action) 
 
 /// Refuses to repost a private item, even one of ours.
 pub(super) fn check_repost(item: Option<&Remark>) -> Result<()> {
-    match item.is_some_and(|item| item.audience.is_private()) {
-        true => Err(Failure::conduct("that item is private, so it cannot be reposted. Nothing was sent")),
-        false => Ok(()),
+    if item.is_some_and(|item| item.audience.is_private()) {
+        return Err(Failure::conduct("that item is private, so it cannot be reposted. Nothing was sent"));
     }
+    Ok(())
 }
 
 fn check_first_direct_message(platform: &PlatformHandle, reach: &Reach) -> Result<()> {

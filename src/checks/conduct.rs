@@ -40,17 +40,13 @@ fn judge(
     reached: &Reached,
 ) -> Result<Result<Vec<String>>> {
     let mut warnings = reach.warnings.clone();
-    for (person, recipient) in
-        reach.people.iter().zip(contacts::recipients(reached, entry)).filter(|(person, _)| !person.unresolved)
-    {
-        match recipient.restraint(tx, conduct)? {
-            Some(restraint) if restraint.forbids_reply() => {
+    let people = reach.people.iter().zip(contacts::recipients(reached, entry));
+    for (person, recipient) in people.filter(|(person, _)| !person.unresolved) {
+        if let Some(restraint) = recipient.restraint(tx, conduct)? {
+            if restraint.forbids_reply() {
                 return Ok(Err(restrained(restraint, &recipient)));
             }
-            Some(_) => {
-                warnings.push(format!("{} asked you to stop, so this is your last word to them", person.name))
-            }
-            None => {}
+            warnings.push(format!("{} asked you to stop, so this is your last word to them", person.name));
         }
         let refuses_bots = person.profile.as_ref().is_some_and(|profile| profile.refuses_bots);
         if conduct.honour_no_bots && refuses_bots && !person.invited {

@@ -143,9 +143,8 @@ impl Reach {
             reach.resolve(mentioned, platform);
         }
         if let Some(name) = quoted {
-            reach
-                .people
-                .retain(|person| !(person.name.same_as(&name) && (person.unresolved || person.doubtful)));
+            let is_unsure = |person: &Person| person.unresolved || person.doubtful;
+            reach.people.retain(|person| !(person.name.same_as(&name) && is_unsure(person)));
             if !reach.people.iter().any(|person| person.name.same_as(&name)) {
                 reach.people.push(Person { name, is_quoted: true, ..Person::default() });
             }
@@ -187,8 +186,8 @@ impl Reach {
             let profile = Some(KnownProfile::new(Some(found), platform.now()));
             match self.people.iter_mut().find(|person| person.name.same_as(&name)) {
                 Some(person) => {
-                    (person.name, person.profile, person.unresolved, person.doubtful) =
-                        (name, profile, false, false)
+                    (person.name, person.profile) = (name, profile);
+                    (person.unresolved, person.doubtful) = (false, false);
                 }
                 None => self.people.push(Person { name, profile, ..Person::default() }),
             }

@@ -53,8 +53,8 @@ pub(super) async fn find(
     let hashes: Vec<u64> = stretches.keys().copied().collect();
     let mut holders = read_each(state, blocks, HASHES_AT_ONCE, messages::with_block).await?;
     holders.extend(read_each(state, hashes, HASHES_AT_ONCE, messages::with_stretch).await?);
-    let (holders, wanted): (BTreeSet<MessageKey>, _) =
-        (holders.into_iter().flatten().collect(), stretches.clone());
+    let holders: BTreeSet<MessageKey> = holders.into_iter().flatten().collect();
+    let wanted = stretches.clone();
     let compared = read_each(state, holders, MESSAGES_AT_ONCE, move |tx, key| {
         let message = messages::message(tx, &key)?;
         let came_later = written.is_some_and(|written| message.known_since > Some(written));
@@ -65,16 +65,12 @@ pub(super) async fn find(
 
     // Words are no leak if they are also in a message that the readers can see. So an error that several
     // people pasted to us may be quoted back to each.
-    let theirs: HashSet<&u64> = compared
-        .iter()
-        .filter(|(_, stays_inside, _)| *stays_inside)
-        .flat_map(|(hashes, ..)| hashes)
-        .collect();
+    let inside = compared.iter().filter(|(_, stays_inside, _)| *stays_inside);
+    let theirs: HashSet<&u64> = inside.flat_map(|(hashes, ..)| hashes).collect();
     let mut leaks = Leaks::new();
     for (hashes, _, key) in &compared {
-        for (reading, place) in
-            hashes.iter().filter(|hash| !theirs.contains(hash)).filter_map(|hash| stretches.get(hash))
-        {
+        let leaked = hashes.iter().filter(|hash| !theirs.contains(hash));
+        for (reading, place) in leaked.filter_map(|hash| stretches.get(hash)) {
             leaks.insert(texts[*reading].as_slice()[place.clone()].to_vec(), key.clone());
         }
     }
@@ -89,11 +85,8 @@ fn telling_stretches(texts: &[Words], lengths: &HashMap<u64, BTreeSet<usize>>) -
         let everyday = Everyday::in_text(words);
         let runs = (0..words.as_slice().len()).map(|start| start..start + RUN);
         let short = words.possible_openings().flat_map(|(start, opening)| {
-            lengths
-                .get(&opening)
-                .into_iter()
-                .flatten()
-                .map(move |length| start..start.saturating_add(*length))
+            let lengths = lengths.get(&opening).into_iter().flatten();
+            lengths.map(move |length| start..start.saturating_add(*length))
         });
         for place in runs.chain(short).filter(|place| everyday.is_telling(place.clone())) {
             stretches.extend(words.stretch(place.clone()).map(|hash| (hash, (reading, place))));

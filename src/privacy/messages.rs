@@ -78,9 +78,8 @@ impl PrivateText {
         }
         let is_guarded = |excerpt: &&Excerpt| excerpt.audience.is_private() && !excerpt.ours;
         for Excerpt { locator, author, text, .. } in details.excerpts().filter(is_guarded) {
-            found.extend(
-                text.clone().map(|text| Self::new(locator.id.clone(), vec![author.clone()], vec![text])),
-            );
+            let Some(text) = text else { continue };
+            found.push(Self::new(locator.id.clone(), vec![author.clone()], vec![text.clone()]));
         }
         found
     }

@@ -38,10 +38,8 @@ impl Feature for Privacy {
     async fn check_leaving(&self, platforms: &Platforms, arguments: &[(&str, &str)]) -> Result<()> {
         // Of a link to a platform's page, only the path is checked. So if a private message is just the link
         // to a post, the agent can still open that post.
-        let fields: Vec<_> = arguments
-            .iter()
-            .map(|(name, text)| (*name, path_of_page(platforms, text).unwrap_or(text)))
-            .collect();
+        let checked_part = |text| path_of_page(platforms, text).unwrap_or(text);
+        let fields: Vec<_> = arguments.iter().map(|&(name, text)| (name, checked_part(text))).collect();
         egress::check(platforms, &fields, readers::Readers::Anyone).await.map(drop)
     }
 }

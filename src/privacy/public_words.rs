@@ -20,19 +20,15 @@ pub(super) async fn strike_out(platforms: &Platforms, mut leaks: Leaks) -> Resul
         return Ok(leaks);
     }
     let last = platforms.state().read(history::latest_number).await?;
-    let latest = read_each(
-        platforms.state(),
-        last.saturating_sub(LATEST_TEXTS - 1)..=last,
-        TEXTS_AT_ONCE,
-        |tx, number| {
-            let Some(past) = history::get(tx, number)?.filter(|past| !past.audience.is_private()) else {
-                return Ok(None);
-            };
-            // The words of a post that the agent has deleted stay public, or it could not post a correction.
-            let is_withdrawn = past.deleted && (!past.ours || journal::was_taken_down(tx, past.body())?);
-            Ok((!is_withdrawn).then(|| past.words()))
-        },
-    );
+    let numbers = last.saturating_sub(LATEST_TEXTS - 1)..=last;
+    let latest = read_each(platforms.state(), numbers, TEXTS_AT_ONCE, |tx, number| {
+        let Some(past) = history::get(tx, number)?.filter(|past| !past.audience.is_private()) else {
+            return Ok(None);
+        };
+        // The words of a post that the agent has deleted stay public, or it could not post a correction.
+        let is_withdrawn = past.deleted && (!past.ours || journal::was_taken_down(tx, past.body())?);
+        Ok((!is_withdrawn).then(|| past.words()))
+    });
     let latest = latest.await?.into_iter().rev().flatten();
     let lately_read =
         platforms.all().into_iter().flat_map(|platform| shown::recent(&platform).public_texts());

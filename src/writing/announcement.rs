@@ -68,8 +68,11 @@ pub(super) async fn run(ctx: &Ctx, view: &View, copies: Vec<PostCopy>, at: Optio
     }
     let (accepted, warnings): (Vec<_>, Vec<_>) = checked.into_iter().flatten().unzip();
     let screened = screen(ctx, accepted).await?;
-    let is_held = |screened: &&Result<Screened>| matches!(screened, Ok(Screened::Journalled(entry) | Screened::Repeat(entry)) if entry.stage == Stage::Held);
-    let are_held = screened.iter().filter(is_held).count() > 1;
+    let is_held = |screened: &&Screened| match screened {
+        Screened::Journalled(entry) | Screened::Repeat(entry) => entry.stage == Stage::Held,
+        _ => false,
+    };
+    let are_held = screened.iter().flatten().filter(is_held).count() > 1;
     let sending =
         platforms.iter().zip(screened).zip(warnings).map(|((platform, screened), warnings)| async move {
             (Which::Copy { platform: platform.id().clone() }, send(platform, screened, warnings, at).await)
@@ -150,15 +153,13 @@ impl Refusal {
         }
         let fitting = listed(self.items.iter().filter(|fit| fit.fits).map(|fit| fit.platform.to_string()));
         if !fitting.is_empty() {
-            let is_about_form = self
-                .errors()
-                .all(|(_, error)| error.is(ErrorKind::Rejected) || error.is(ErrorKind::Unsupported));
-            let advice = if is_about_form {
-                " A platform that you leave out can get its own version in another call."
-            } else {
-                ""
-            };
-            lines.push(format!("As it is, it fits {fitting}.{advice}"));
+            let is_about_form =
+                |error: &Failure| error.is(ErrorKind::Rejected) || error.is(ErrorKind::Unsupported);
+            let mut line = format!("As it is, it fits {fitting}.");
+            if self.errors().all(|(_, error)| is_about_form(error)) {
+                line += " A platform that you leave out can get its own version in another call.";
+            }
+            lines.push(line);
         }
         lines.join("\n")
     }

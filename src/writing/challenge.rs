@@ -91,9 +91,10 @@ pub(super) async fn answer(
 /// that another code is open, it would give this answer to that challenge, and fail it.
 async fn ended_before(ctx: &Ctx, code: &str) -> Result<Option<Entry>> {
     let code = code.trim().to_owned();
-    let found = ctx
-        .state
-        .read(move |tx| challenges::entry_of(tx, &code)?.map_or(Ok(None), |id| journal::find(tx, id)));
+    let found = ctx.state.read(move |tx| {
+        let Some(id) = challenges::entry_of(tx, &code)? else { return Ok(None) };
+        journal::find(tx, id)
+    });
     let Some(entry) = found.await?.filter(|entry| !entry.stage.is_open() && ctx.call.may_send()) else {
         return Ok(None);
     };
@@ -153,24 +154,19 @@ async fn with_what_waits(platform: &PlatformHandle, view: &View, mut failure: Fa
 }
 
 fn queued_line(count: usize, first: Option<&Entry>, view: &View) -> String {
-    match first {
-        Some(entry) => {
-            format!("Still queued: {count}. Entry {} is {}", entry.id, entry_text::state(entry, view))
-        }
-        None => format!("Still queued: {count}. `outbox action=send` sends the next."),
-    }
+    let Some(entry) = first else {
+        return format!("Still queued: {count}. `outbox action=send` sends the next.");
+    };
+    format!("Still queued: {count}. Entry {} is {}", entry.id, entry_text::state(entry, view))
 }
 
 impl Answered {
     fn answer(&self, view: &View) -> Result<Answer> {
-        let (mut page, challenge) =
-            (TextPage::new(), open_challenge_lines(&self.write.open_challenges, view));
+        let challenge = open_challenge_lines(&self.write.open_challenges, view);
+        let mut page = TextPage::new();
         page.leave_room_for(&challenge);
         page.line(self.write.own_text(view));
-        let left = self
-            .next
-            .iter()
-            .filter(|entry| !matches!(entry.stage, Stage::Queued { .. } | Stage::Challenged { .. }));
+        let left = self.next.iter().filter(|entry| !entry.stage.is_queued() && !entry.stage.is_challenged());
         page.items(left.map(|entry| format!("Entry {}", entry_text::line(entry, 0, view))));
         if challenge.is_empty() && self.queued > 0 {
             page.line(queued_line(self.queued, self.first_queued.as_ref(), view));

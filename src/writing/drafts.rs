@@ -58,24 +58,20 @@ impl Draft {
                 awaits_lookup: false,
             });
         };
+        let audience_of_target = target.as_ref().map(|target| target.audience);
         let audience = match (&target, entry.action.target()) {
             _ if !entry.action.kind().has_words() => None,
             _ if entry.attempts > 0 => Some(entry.audience),
             (None, Some(_)) => None,
-            _ => audience_of(platform.spec(), &entry.action, target.as_ref().map(|target| target.audience))
-                .ok(),
+            _ => audience_of(platform.spec(), &entry.action, audience_of_target).ok(),
         };
         // The first part of a chain names the person whom it answers. Later parts do so only if the chain is
         // private.
         let is_addressed = |index: usize| index == 0 || audience.is_some_and(Audience::is_private);
         let addressee = |index| target.as_ref().map(|target| &target.author).filter(|_| is_addressed(index));
-        let final_texts = parts(&entry.action)
-            .into_iter()
-            .enumerate()
-            .filter_map(|(index, part)| {
-                edit_as_sent.clone().or_else(|| platform.final_text(&part, addressee(index)))
-            })
-            .collect();
+        let final_text =
+            |(index, part)| edit_as_sent.clone().or_else(|| platform.final_text(&part, addressee(index)));
+        let final_texts = parts(&entry.action).into_iter().enumerate().filter_map(final_text).collect();
         // A queued write may have come to need approval since it was last tried, as when the settings have changed.
         entry.held_for = delivery::hold_reasons(tx, &platform, &entry)?;
         let needs_approval = !entry.held_for.is_empty();

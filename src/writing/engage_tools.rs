@@ -104,12 +104,8 @@ fn fit_extras(tool: &mut OfferedTool, platforms: &[&Spec]) {
     tool.keep_if("language", any(|platform| platform.languages));
     tool.keep_if("content_warning", any(|platform| platform.content_warnings));
     tool.keep_if("audience", any(|platform| platform.audiences.len() > 1));
-    tool.keep_choices("audience", |choice| {
-        platforms
-            .iter()
-            .flat_map(|platform| &platform.audiences)
-            .any(|audience| audience.to_string() == choice)
-    });
+    let audiences = || platforms.iter().flat_map(|platform| &platform.audiences);
+    tool.keep_choices("audience", |choice| audiences().any(|audience| audience.to_string() == choice));
 }
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
@@ -258,8 +254,8 @@ struct EditArguments {
 
 async fn edit(ctx: Ctx, view: View, EditArguments { r#ref, text }: EditArguments) -> Result<Answer> {
     let r#ref = naming::find_item(&ctx.platforms, "ref", &r#ref).await?;
-    let (platform, edit) =
-        (ctx.platforms.get(r#ref.platform.as_str())?, Action::edit(r#ref.locator.clone(), text.clone()));
+    let platform = ctx.platforms.get(r#ref.platform.as_str())?;
+    let edit = Action::edit(r#ref.locator.clone(), text.clone());
     match write::run(&ctx, &view, r#ref.platform.as_str(), edit).await {
         Err(refusal) if refusal.is(ErrorKind::Unsupported) && !platform.spec().edits => {
             let advice = Advice::on(&platform, &r#ref.locator, text).await?.text(&platform, &view);

@@ -4,7 +4,9 @@ use std::ops::Deref;
 
 use moltkeeper_actors::chain::part_count;
 use moltkeeper_actors::journal::{Entry, EntryId, HoldReason, Stage, VetoKind};
-use moltkeeper_platforms::{Action, ActionKind, Audience, Name, PlatformId, Ref, Sighting, Time, Untrusted};
+use moltkeeper_platforms::{
+    Action, ActionKind, Audience, Challenge, Name, PlatformId, Ref, Sighting, Time, Untrusted,
+};
 use serde::{Serialize, Serializer};
 
 use crate::render::words::{self, why_unseen};
@@ -141,12 +143,8 @@ impl<'a> WriteState<'a> {
                 state.reason = Some(why);
                 state.retry_at = resend_from(entry);
             }
-            Stage::Challenged { challenge, answered: false } => {
-                state.challenge = Some(OpenChallenge {
-                    code: &challenge.code,
-                    text: &challenge.text,
-                    expires_at: challenge.expires_at,
-                });
+            Stage::Challenged { challenge: Challenge { code, text, expires_at, .. }, answered: false } => {
+                state.challenge = Some(OpenChallenge { code, text, expires_at: *expires_at });
             }
             Stage::ChallengeFailed { why } | Stage::NotSent { why } => state.reason = Some(why),
             _ => {}

@@ -3,7 +3,7 @@
 use moltkeeper_actors::chain::part_count;
 use moltkeeper_actors::journal::{Entry, Stage};
 use moltkeeper_platforms::{
-    Action, Audience, Challenge, Direction, Locator, Moltbook, Name, Ref, Untrusted, span,
+    Action, Audience, Challenge, Direction, Image, Locator, Moltbook, Name, Ref, Untrusted, span,
 };
 
 use super::entry::resend_from;
@@ -40,9 +40,10 @@ pub(crate) fn subject(entry: &Entry, max_chars: usize, view: &View) -> String {
         1..=EXCERPT_CHARS => texts.take(1).map(|text| text.line(max_chars)).collect(),
         _ => {
             let links = entry.action.links().iter().map(|link| Untrusted::new(&link.url).show(max_chars));
+            let links = links.map(|url| format!("linking to {url}"));
             texts
                 .map(|text| text.show(max_chars))
-                .chain(links.map(|url| format!("linking to {url}")))
+                .chain(links)
                 .chain(extras(entry, max_chars, view))
                 .collect()
         }
@@ -59,27 +60,21 @@ fn extras(entry: &Entry, max_chars: usize, view: &View) -> Vec<String> {
         extras.audience.map(|audience| format!("({audience})")),
         entry.is_chain().then(|| format!("in {} parts", part_count(&entry.action))),
     ];
-    let images = extras
-        .images
-        .iter()
-        .map(|image| format!("with a {}×{} image {}", image.width, image.height, show(&image.alt)));
-    images.chain(phrases.into_iter().flatten()).collect()
+    let image = |image: &Image| format!("with a {}×{} image {}", image.width, image.height, show(&image.alt));
+    extras.images.iter().map(image).chain(phrases.into_iter().flatten()).collect()
 }
 
 /// The sentence on a chain that is only partly published, with a space in front, or nothing.
 fn parts_so_far(entry: &Entry, view: &View) -> String {
     let Some(last) = entry.parts.last().filter(|_| entry.is_partly_published()) else { return String::new() };
-    let advice = if entry.broke_off() && !entry.acknowledged {
-        " To finish it, reply to that with the rest."
-    } else {
-        ""
-    };
-    format!(
-        " The first {} of its {} parts are published, up to {}; do not write them again.{advice}",
-        entry.parts.len(),
-        part_count(&entry.action),
-        item_name(entry, last, view)
-    )
+    let (sent, all) = (entry.parts.len(), part_count(&entry.action));
+    let last = item_name(entry, last, view);
+    let mut text =
+        format!(" The first {sent} of its {all} parts are published, up to {last}; do not write them again.");
+    if entry.broke_off() && !entry.acknowledged {
+        text += " To finish it, reply to that with the rest.";
+    }
+    text
 }
 
 /// What an entry is and how far it has come.
@@ -95,10 +90,8 @@ pub(crate) fn state(entry: &Entry, view: &View) -> String {
 fn stage(entry: &Entry, view: &View) -> String {
     let expiry = view.zone().stamp(entry.expires_at());
     let rewrite = || {
-        format!(
-            "Nobody can see {}. You may write it anew, but its words and any title count as said, so use others.",
-            place(entry, view)
-        )
+        let advice = "You may write it anew, but its words and any title count as said, so use others.";
+        format!("Nobody can see {}. {advice}", place(entry, view))
     };
     match &entry.stage {
         Stage::Held => format!(
@@ -111,11 +104,8 @@ fn stage(entry: &Entry, view: &View) -> String {
             let when = not_before
                 .filter(|at| *at > view.now())
                 .map(|at| format!(" It can go in {} ({}).", span(view.now(), at), view.zone().stamp(at)));
-            format!(
-                "queued: {why}.{} `outbox action=send` sends what is due; it {} {expiry}.",
-                when.unwrap_or_default(),
-                schedule::lapses(entry)
-            )
+            let (when, lapses) = (when.unwrap_or_default(), schedule::lapses(entry));
+            format!("queued: {why}.{when} `outbox action=send` sends what is due; it {lapses} {expiry}.")
         }
         Stage::Sending => "being sent by another call.".into(),
         Stage::Unknown { why, .. } if entry.unlisted_at.is_some() && resend_from(entry).is_none() => {
@@ -130,16 +120,15 @@ fn stage(entry: &Entry, view: &View) -> String {
             } else {
                 "We could not tell yet whether it is there, and will look again"
             };
-            let retry =
-                match resend_from(entry).filter(|_| absent_at.is_some() && view.now() < entry.expires_at()) {
-                    Some(from) => format!(
-                        " If it is still absent at {}, `outbox action=retry id={}` sends it again.",
-                        view.zone().stamp(from.max(view.now())),
-                        entry.id
-                    ),
-                    None => String::new(),
-                };
-            format!("of unknown outcome ({why}). {looked}; do not write it again.{retry}")
+            let mut text = format!("of unknown outcome ({why}). {looked}; do not write it again.");
+            let may_retry = absent_at.is_some() && view.now() < entry.expires_at();
+            if may_retry && let Some(from) = resend_from(entry) {
+                let (from, id) = (view.zone().stamp(from.max(view.now())), entry.id);
+                text += &format!(
+                    " If it is still absent at {from}, `outbox action=retry id={id}` sends it again."
+                );
+            }
+            text
         }
         Stage::Challenged { challenge, answered: false } => {
             format!("pending: {}", challenge_notice(entry, challenge, view))
@@ -173,17 +162,15 @@ fn stage(entry: &Entry, view: &View) -> String {
 
 /// What the agent is told of the operator's deletion `entry`.
 pub(crate) fn takedown_notice(entry: &Entry, view: &View) -> String {
-    let item = entry.action.target().map(|target| item_name(entry, &target, view));
-    let reason = entry.veto.as_ref().and_then(|veto| veto.reason.as_ref());
-    let words = entry.veto.as_ref().and_then(|veto| veto.words.as_ref());
+    let item = entry.action.target().map(|target| item_name(entry, &target, view)).unwrap_or_default();
     let what = if matches!(entry.action, Action::Repost { .. }) { "your repost of " } else { "" };
-    format!(
-        "Your operator took down {what}{}{} {} ago{}. Do not post it again, in any words.",
-        item.unwrap_or_default(),
-        words.map(|words| format!(" {}", words.line(2 * EXCERPT_CHARS))).unwrap_or_default(),
-        span(entry.changed_at, view.now()),
-        reason.map(|reason| format!(" ({reason})")).unwrap_or_default()
-    )
+    let words = entry.veto.as_ref().and_then(|veto| veto.words.as_ref());
+    let reason = entry.veto.as_ref().and_then(|veto| veto.reason.as_ref());
+    let mut text = format!("Your operator took down {what}{item}");
+    text.extend(words.map(|words| format!(" {}", words.line(2 * EXCERPT_CHARS))));
+    text += &format!(" {} ago", span(entry.changed_at, view.now()));
+    text.extend(reason.map(|reason| format!(" ({reason})")));
+    text + ". Do not post it again, in any words."
 }
 
 /// The tool with which the caller answers this entry's challenge, and its argument for the code.
@@ -228,10 +215,8 @@ fn place(entry: &Entry, view: &View) -> String {
 /// What a published entry achieved, such as "upvoted p1".
 pub(super) fn done(entry: &Entry, view: &View) -> String {
     match &entry.action {
-        Action::Vote { id, direction, .. } => match view.is_lean() {
-            true => format!("{} it", voted(*direction)),
-            false => format!("{} {id}", voted(*direction)),
-        },
+        Action::Vote { direction, .. } if view.is_lean() => format!("{} it", voted(*direction)),
+        Action::Vote { id, direction, .. } => format!("{} {id}", voted(*direction)),
         Action::Repost { target, undo: true, .. } => {
             format!("not reposting {}", item_name(entry, target, view))
         }
@@ -241,16 +226,14 @@ pub(super) fn done(entry: &Entry, view: &View) -> String {
         }
         Action::Follow { name, follow: true, .. } => format!("following {}", Name::new(name)),
         Action::Follow { name, .. } => format!("not following {}", Name::new(name)),
-        Action::Delete { target, .. } => {
-            format!("deleted {}", item_name(entry, target, view))
-        }
+        Action::Delete { target, .. } => format!("deleted {}", item_name(entry, target, view)),
         Action::Post { .. } | Action::Reply { .. } => {
             let mut text = format!("published {}", place(entry, view));
             text.extend(entry.is_chain().then(|| format!(" as a thread of {} parts", entry.parts.len())));
             text.extend((entry.audience != Audience::Public).then(|| format!(" ({})", entry.audience)));
-            text.extend(
-                entry.awaits_consent.then_some(" (its quote is pending until the quoted author agrees)"),
-            );
+            if entry.awaits_consent {
+                text += " (its quote is pending until the quoted author agrees)";
+            }
             text
         }
         Action::Edit { target, .. } => format!("edited {}", item_name(entry, target, view)),

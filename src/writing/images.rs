@@ -78,11 +78,9 @@ pub(crate) fn described(picture: Picture, alt: String) -> (Image, Vec<u8>) {
 
 fn fitted(folder: &Path, argument: ImageArgument, limits: ImageLimits) -> Result<(Image, Vec<u8>)> {
     let ImageArgument { path, alt } = argument;
+    let name = Untrusted::new(&path).line(200);
     let refuse = |problem: String| {
-        Failure::bad_argument(
-            "images",
-            format!("names {}, which {problem}. Nothing was sent", Untrusted::new(&path).line(200)),
-        )
+        Failure::bad_argument("images", format!("names {name}, which {problem}. Nothing was sent"))
     };
     let file = read_inside(folder, Path::new(path.trim())).map_err(refuse)?;
     let picture = moltkeeper_images::fit(&file, limits.bytes, limits.pixels)
@@ -92,9 +90,9 @@ fn fitted(folder: &Path, argument: ImageArgument, limits: ImageLimits) -> Result
 
 /// The file at `path` below `folder`, or what is wrong with it.
 fn read_inside(folder: &Path, path: &Path) -> Result<Vec<u8>, String> {
-    let root = folder
-        .canonicalize()
-        .map_err(|_| format!("cannot be read, as there is no folder {}", folder.display()))?;
+    let no_folder = |_| format!("cannot be read, as there is no folder {}", folder.display());
+    let unreadable = |kind: std::io::ErrorKind| format!("cannot be read ({kind})");
+    let root = folder.canonicalize().map_err(no_folder)?;
     // A path outside the folder gets the same error as a missing file, so that the agent learns nothing about
     // other folders.
     let absent = || format!("is not a file in the folder for images, {}{}", root.display(), contents(&root));
@@ -102,19 +100,17 @@ fn read_inside(folder: &Path, path: &Path) -> Result<Vec<u8>, String> {
     // Each step of the path is opened with these flags, so that a symbolic link put in place since
     // `canonicalize` is not followed, and a named pipe does not block.
     let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    let mut file = File::open(&root).map_err(|error| format!("cannot be read ({})", error.kind()))?;
+    let mut file = File::open(&root).map_err(|error| unreadable(error.kind()))?;
     for step in real.strip_prefix(&root).map_err(|_| absent())? {
         let opened = rustix::fs::openat(&file, step, flags, Mode::empty());
-        file = opened.map_err(|error| format!("cannot be read ({})", error.kind()))?.into();
+        file = opened.map_err(|error| unreadable(error.kind()))?.into();
     }
     let facts = file.metadata().ok().filter(|facts| facts.is_file()).ok_or_else(absent)?;
     if facts.nlink() > 1 {
         return Err("is a hard link, and so may be a file from elsewhere; copy it".into());
     }
     let mut bytes = Vec::new();
-    file.take(MAX_FILE_BYTES + 1)
-        .read_to_end(&mut bytes)
-        .map_err(|error| format!("cannot be read ({})", error.kind()))?;
+    file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(|error| unreadable(error.kind()))?;
     if bytes.len() as u64 > MAX_FILE_BYTES {
         return Err(format!("is larger than {} MiB", MAX_FILE_BYTES >> 20));
     }
@@ -127,8 +123,8 @@ fn contents(folder: &Path) -> String {
     let files = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
     let mut names: Vec<_> = files.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
     names.sort_unstable();
-    match names.is_empty() {
-        true => String::new(),
-        false => format!(". That has {}", Untrusted::new(names.join(", ")).line(NAMES_SHOWN_CHARS)),
+    if names.is_empty() {
+        return String::new();
     }
+    format!(". That has {}", Untrusted::new(names.join(", ")).line(NAMES_SHOWN_CHARS))
 }

@@ -2,7 +2,7 @@
 
 use clap::Subcommand;
 use moltkeeper_actors::journal::{self, Entry, EntryId};
-use moltkeeper_actors::{Answer, Ctx, Failure, Result, delivery};
+use moltkeeper_actors::{Answer, Ctx, Failure, Result, Tx, delivery};
 use moltkeeper_platforms::{Audience, PlatformId, Remark, Time, Untrusted, Zone};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -231,11 +231,11 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, command: OutboxCommand) -> Resul
                 delivery::waiting(&ctx.state).await?;
                 ids.extend(ctx.state.read(journal::unacknowledged).await?.iter().map(|entry| entry.id.0));
             }
-            let acknowledge = |id| delivery::acknowledge(&ctx.state, id);
-            decide(view, ids, |id| async move {
-                Ok(vec![EntryOutcome::Acknowledged(acknowledge(id).await?.into())])
-            })
-            .await
+            let acknowledge = |id| async move {
+                let entry = delivery::acknowledge(&ctx.state, id).await?;
+                Ok(vec![EntryOutcome::Acknowledged(entry.into())])
+            };
+            decide(view, ids, acknowledge).await
         }
         OutboxCommand::Retry { id } => write::retry(ctx, view, EntryId(id)).await,
         OutboxCommand::Allow { platform } => {
@@ -257,10 +257,8 @@ async fn list(ctx: &Ctx, view: &View) -> Result<Answer> {
     let groups = DraftGroup::waiting(&ctx.platforms).await?;
     let shown = Vec::from_iter(groups.iter().flat_map(DraftGroup::drafts).map(|draft| &draft.entry));
     note_shown(ctx, shown).await?;
-    let ended = ctx
-        .state
-        .read(|tx| Ok([journal::unacknowledged(tx)?, journal::unreported(tx, ENDED_SHOWN)?].concat()));
-    let mut ended = ended.await?;
+    let ended = |tx: &Tx| Ok([journal::unacknowledged(tx)?, journal::unreported(tx, ENDED_SHOWN)?].concat());
+    let mut ended = ctx.state.read(ended).await?;
     ended.retain(|entry| !entry.stage.is_open());
     ended.sort_by_key(|entry| entry.id);
     ended.dedup_by_key(|entry| entry.id);

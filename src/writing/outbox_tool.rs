@@ -120,9 +120,8 @@ async fn outbox(ctx: Ctx, view: View, arguments: Arguments) -> Result<Answer> {
         (OutboxAction::Send, None) => send(&ctx, &view, &platforms, Pass::Due).await,
         (OutboxAction::Send | OutboxAction::Retry, id) => write::retry(&ctx, &view, required(id)?).await,
         (OutboxAction::Edit, id) => {
-            Ok(edit(&ctx, &view, &platforms, required(id)?, Wording { text, title }, at.as_deref())
-                .await?
-                .with("result", "edited"))
+            let edited = edit(&ctx, &view, &platforms, required(id)?, Wording { text, title }, at.as_deref());
+            Ok(edited.await?.with("result", "edited"))
         }
         (OutboxAction::Drop, id) => discard(&ctx, &view, &platforms, required(id)?).await,
     }
@@ -144,9 +143,9 @@ pub(super) async fn list(
             // A session that may not send counts as a rehearsal, so that the ended entries are still reported
             // to a later session that can write them again.
             let caller = Recipient { rehearses: !ctx.call.may_send(), ..caller };
-            OutboxEntry::all(
-                delivery::tell_unreported(&ctx.state, caller, Repeat::Nothing, ENDED_SHOWN).await?.0,
-            )
+            let (ended, _) =
+                delivery::tell_unreported(&ctx.state, caller, Repeat::Nothing, ENDED_SHOWN).await?;
+            OutboxEntry::all(ended)
         }
         None => Vec::new(),
     };
@@ -182,9 +181,8 @@ pub(super) async fn send(ctx: &Ctx, view: &View, platforms: &[PlatformHandle], p
         listing.text.insert_str(0, why);
         return Ok(listing.with("result", result));
     }
-    let any_went = reports
-        .iter()
-        .any(|report| matches!(report.entry.stage, Stage::Published { .. } | Stage::Challenged { .. }));
+    let went = |stage: &Stage| matches!(stage, Stage::Published { .. } | Stage::Challenged { .. });
+    let any_went = reports.iter().any(|report| went(&report.entry.stage));
     let failure = reports.iter().find_map(|report| report.failure.clone()).filter(|_| !any_went);
 
     let mut summary = SendSummary {
@@ -196,13 +194,11 @@ pub(super) async fn send(ctx: &Ctx, view: &View, platforms: &[PlatformHandle], p
     let (mut page, challenges) = (TextPage::new(), open_challenge_lines(&summary.open_challenges, view));
     page.keep_fitting(&mut summary.items, |entry| entry_text::line(entry, 0, view));
     page.line(format!("Still in the outbox: {}{challenges}", summary.total));
-    match failure {
-        Some(failure) => {
-            let cause = format!("nothing was published.\n{}", page.finish());
-            Err(Failure::new(failure.kind, cause).until(failure.retry_at))
-        }
-        None => Ok(view.answer(page.finish(), &summary)?.with("result", "sent")),
+    if let Some(failure) = failure {
+        let cause = format!("nothing was published.\n{}", page.finish());
+        return Err(Failure::new(failure.kind, cause).until(failure.retry_at));
     }
+    Ok(view.answer(page.finish(), &summary)?.with("result", "sent"))
 }
 
 /// Edits the entry `id`, or those copies in its announcement that wait for `platforms`.

@@ -90,19 +90,15 @@ fn failure_of(WriteReport { entry, failure, .. }: &WriteReport, view: &View) -> 
             Some(stuck(failure.kind).until(failure.retry_at))
         }
         (Stage::Queued { .. }, Some(failure)) => {
-            let cause = format!(
-                "{}. Not sent; the text is kept as outbox entry {id} until {}",
-                failure.cause,
-                view.zone().stamp(entry.expires_at())
-            );
+            let expiry = view.zone().stamp(entry.expires_at());
+            let cause =
+                format!("{}. Not sent; the text is kept as outbox entry {id} until {expiry}", failure.cause);
             Some(Failure::new(failure.kind, cause).until(failure.retry_at))
         }
         (Stage::Challenged { challenge, answered: false }, Some(failure)) => {
-            let cause = format!(
-                "{}. Your answer did not arrive; give it again before {}",
-                failure.cause,
-                view.zone().stamp(challenge.expires_at)
-            );
+            let expiry = view.zone().stamp(challenge.expires_at);
+            let cause =
+                format!("{}. Your answer did not arrive; give it again before {expiry}", failure.cause);
             Some(Failure::new(failure.kind, cause).until(failure.retry_at.or(Some(view.now()))))
         }
         (Stage::NotSent { .. }, Some(failure)) => Some(failure.clone()),
@@ -183,11 +179,10 @@ impl WriteResult {
 
 fn journalled_line(entry: &Entry, repeated: bool, view: &View) -> String {
     if let Some(notice) = entry_text::unseen_notice(entry, view) {
-        return if repeated {
-            format!("Already {notice} Nothing was sent again.")
-        } else {
-            capitalised(&notice)
-        };
+        if repeated {
+            return format!("Already {notice} Nothing was sent again.");
+        }
+        return capitalised(&notice);
     }
     match &entry.stage {
         Stage::Published { .. } if repeated => {
@@ -206,11 +201,8 @@ fn journalled_line(entry: &Entry, repeated: bool, view: &View) -> String {
             format!("{lead} for {}, as outbox entry {}.", schedule::when(entry, view), entry.id)
         }
         _ => {
-            let lead = if entry.is_partly_published() {
-                "Partly published: the rest of"
-            } else {
-                "Not published yet:"
-            };
+            let is_partial = entry.is_partly_published();
+            let lead = if is_partial { "Partly published: the rest of" } else { "Not published yet:" };
             format!("{lead} outbox entry {} is {}", entry.id, entry_text::state(entry, view))
         }
     }
@@ -228,8 +220,6 @@ pub(crate) fn warning_line(warnings: &[String]) -> String {
 
 /// Lines to append to a result, each with its line break in front.
 pub(crate) fn open_challenge_lines(entries: &[OutboxEntry], view: &View) -> String {
-    entries
-        .iter()
-        .map(|entry| format!("\nEntry {} is {}", entry.id, entry_text::state(entry, view)))
-        .collect()
+    let line = |entry: &OutboxEntry| format!("\nEntry {} is {}", entry.id, entry_text::state(entry, view));
+    entries.iter().map(line).collect()
 }

@@ -74,11 +74,8 @@ pub(crate) async fn pause(
     paused.await?;
     let waiting = waiting(ctx, platform.as_ref()).await?;
     let has_left = |draft: &&Draft| matches!(draft.entry.stage, Stage::Sending | Stage::Challenged { .. });
-    let paused = Paused {
-        platform,
-        under_way: waiting.iter().filter(has_left).count(),
-        queued: count_queued(&waiting),
-    };
+    let under_way = waiting.iter().filter(has_left).count();
+    let paused = Paused { platform, under_way, queued: count_queued(&waiting) };
     view.answer(paused.text(), &paused)
 }
 

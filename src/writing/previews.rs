@@ -109,10 +109,8 @@ pub(super) async fn store(platform: &PlatformHandle, entry: &Entry) -> Result<()
     }
     let preview = Preview::of(platform, &entry.action).await;
     let stored = platform.state().write(move |tx| {
-        match journal::find(tx, id)?.is_some_and(|entry| entry.stage.is_open()) {
-            true => tx.put(&PREVIEWS, &id.0, &preview),
-            false => Ok(()),
-        }
+        let is_open = journal::find(tx, id)?.is_some_and(|entry| entry.stage.is_open());
+        if is_open { tx.put(&PREVIEWS, &id.0, &preview) } else { Ok(()) }
     });
     stored.await
 }

@@ -32,9 +32,8 @@ pub(super) fn record(tx: &mut Tx, features: &Features, entry: &Entry) -> Result<
     match &entry.action {
         Action::Post { .. } => {
             (thread, context.person) = (entry.locator.clone(), named_first(entry));
-            stats::count_for_author(tx, platform, None, context.person.as_ref(), |earned| {
-                earned.writes += 1
-            })?;
+            let addressee = context.person.as_ref();
+            stats::count_for_author(tx, platform, None, addressee, |earned| earned.writes += 1)?;
         }
         Action::Reply { to, .. } => {
             context.answered = remark(tx, features, entry, to, preview.target)?;

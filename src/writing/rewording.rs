@@ -39,12 +39,10 @@ impl Wording {
     fn changes_only(self, id: EntryId, all: &[Entry]) -> Self {
         let old_text =
             all.iter().find(|entry| entry.id == id).and_then(|entry| entry.action.text_with_links());
-        Self {
-            text: self.text.filter(|text| Some(text.trim()) != old_text.as_deref()),
-            title: self
-                .title
-                .filter(|title| all.iter().all(|entry| Some(title.trim()) != entry.action.title())),
-        }
+        let is_new_title =
+            |title: &String| all.iter().all(|entry| Some(title.trim()) != entry.action.title());
+        let text = self.text.filter(|text| Some(text.trim()) != old_text.as_deref());
+        Self { text, title: self.title.filter(is_new_title) }
     }
 }
 
@@ -60,8 +58,8 @@ pub(super) async fn edit(
     let at = schedule::of_waiting_post(&platforms.get(first.platform.as_str())?, at).await?;
     let (mut edits, mut warnings) = (Vec::new(), Vec::new());
     for entry in &entries {
-        let (platform, wording) =
-            (platforms.get(entry.platform.as_str())?, wording.for_copy(entry, &entries));
+        let platform = platforms.get(entry.platform.as_str())?;
+        let wording = wording.for_copy(entry, &entries);
         if wording == Wording::default() && at.is_none() {
             continue;
         }
@@ -159,9 +157,8 @@ async fn check_strangers(platform: &PlatformHandle, entry: &Entry) -> Result<()>
 /// Whom `entry` reaches, as far as the store can tell: the author of the item that it answers. People named
 /// in its text are left out, because only the platform can say whom a name means.
 fn addressee(tx: &Tx, entry: &Entry) -> Result<Reached> {
-    let target = previews::stored(tx, entry.id)?
-        .target
-        .filter(|target| !target.ours && entry.action.kind().is_speech());
+    let target = previews::stored(tx, entry.id)?.target;
+    let target = target.filter(|target| !target.ours && entry.action.kind().is_speech());
     let people = Vec::from_iter(target.map(|target| (target.author, Role::Addressee)));
     Ok(Reached { people, answers: entry.action.target().map(|item| item.id), ..Reached::default() })
 }
@@ -179,10 +176,7 @@ async fn reworded(
         Action::Reply { to, .. } if new_title.is_none() => Action::reply(to, body),
         Action::Edit { target, .. } if new_title.is_none() => Action::edit(target, body),
         Action::Describe { .. } if new_title.is_none() => Action::describe(body),
-        _ => {
-            let cause = format!("entry {} has no such field to edit", entry.id);
-            return Err(Failure::bad_input(cause));
-        }
+        _ => return Err(Failure::bad_input(format!("entry {} has no such field to edit", entry.id))),
     };
     let mut extras = entry.action.extras().clone();
     extras.breaks.clear();

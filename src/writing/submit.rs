@@ -122,9 +122,8 @@ pub(super) fn note_refusal(platform: &PlatformHandle, write: &Action, refusal: &
     count_refusal(platform, refusal);
     if let (ActionKind::Reply, Some(item), Some(session)) = (kind, target, platform.call().session()) {
         let on = platform.id().clone();
-        platform
-            .state()
-            .note(Durability::Soon, move |tx| items::note_failed_reply(tx, &on, &item.id, session));
+        let note = move |tx: &mut Tx| items::note_failed_reply(tx, &on, &item.id, session);
+        platform.state().note(Durability::Soon, note);
     }
 }
 
@@ -184,16 +183,13 @@ pub(super) async fn further_reply(
     action: &Action,
     again: bool,
 ) -> Result<FurtherReply> {
-    match action {
-        _ if again => Ok(FurtherReply::Meant),
-        Action::Reply { to, .. } => {
-            let (on, to) = (platform.clone(), to.clone());
-            let is_conversation =
-                platform.state().read(move |tx| answered::is_conversation(tx, &on, &to)).await?;
-            Ok(if is_conversation { FurtherReply::Usual } else { FurtherReply::Refused })
-        }
-        _ => Ok(FurtherReply::Refused),
+    if again {
+        return Ok(FurtherReply::Meant);
     }
+    let Action::Reply { to, .. } = action else { return Ok(FurtherReply::Refused) };
+    let (on, to) = (platform.clone(), to.clone());
+    let is_conversation = platform.state().read(move |tx| answered::is_conversation(tx, &on, &to)).await?;
+    Ok(if is_conversation { FurtherReply::Usual } else { FurtherReply::Refused })
 }
 
 /// The warnings that depend on whether a write for the time `at` has turned out to be new.
@@ -206,8 +202,8 @@ pub(super) async fn warnings_once_screened(
         Screened::Journalled(Entry { action, .. }) | Screened::NotJournalled(action, _)
             if action.kind().is_speech() =>
         {
-            let (on, action) = (platform.id().clone(), action.clone());
-            platform.state().read(move |tx| old_repeat_warning(tx, &on, &action)).await?
+            let action = action.clone();
+            platform.read_store(move |tx, on| old_repeat_warning(tx, on, &action)).await?
         }
         _ => None,
     };

@@ -73,10 +73,9 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, arguments: Arguments) -> Result<
     let item = takedown::item_to_take_down(&ctx.platforms, &item).await?;
     let before = Copies::of(&ctx.platforms, &item).await?;
     if shown.is_some() && shown != before.fingerprint() {
-        let cause = format!(
-            "the copies of {item} have changed since you saw them, so nothing was deleted{}",
-            about_copies(&item, &before, &[])
-        );
+        let copies = about_copies(&item, &before, &[]);
+        let cause =
+            format!("the copies of {item} have changed since you saw them, so nothing was deleted{copies}");
         return Err(Failure::not_allowed(cause));
     }
     let copies = before.standing.iter().filter(|copy| copy.can_be_deleted && (everywhere || copy.is_pending));
@@ -165,10 +164,10 @@ fn why_not_deleted(WriteReport { entry, failure, .. }: &WriteReport) -> Failure 
     match &entry.stage {
         Stage::NotSent { why } => Failure::new(kind, format!("it was not deleted: {why}")),
         Stage::Queued { why, .. } => Failure::new(kind, format!("it is not deleted yet: {why}. {again}")),
-        _ => Failure::new(
-            FailureKind::UnknownOutcome,
-            format!("it may not be deleted yet, as the answer was lost. {again}"),
-        ),
+        _ => {
+            let cause = format!("it may not be deleted yet, as the answer was lost. {again}");
+            Failure::new(FailureKind::UnknownOutcome, cause)
+        }
     }
 }
 

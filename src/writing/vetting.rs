@@ -26,13 +26,13 @@ pub(super) fn admit(platform: &PlatformHandle, action: Action) -> Result<Action>
     delivery::require_writing(platform)?;
     check_sizes(&action, &platform.last_spec())?;
     let extras = tidied_extras(action.extras().clone(), platform.spec())?;
-    match action {
-        Action::Follow { name, follow, .. } if !name.trim().is_empty() => tidied(
-            Action::follow(accounts::account_on(platform, "name", &name)?.raw().into(), follow),
-            extras,
-        ),
-        other => tidied(other, extras),
+    if let Action::Follow { name, follow, .. } = &action
+        && !name.trim().is_empty()
+    {
+        let account = accounts::account_on(platform, "name", name)?;
+        return tidied(Action::follow(account.raw().into(), *follow), extras);
     }
+    tidied(action, extras)
 }
 
 /// Refuses a field that is far too long, before any other check spends time and memory on it.
@@ -65,9 +65,8 @@ pub(super) async fn check(
     let action = fitted(platform, plain.as_ref().unwrap_or(typed), thread).await?;
     let mut checked = Checked::new(platform, typed, action).await?;
     if plain.is_some() {
-        checked
-            .warnings
-            .push(format!("{} shows no Markdown, so yours became plain text and links", platform.id()));
+        let warning = format!("{} shows no Markdown, so yours became plain text and links", platform.id());
+        checked.warnings.push(warning);
     }
     Ok(checked)
 }
@@ -75,19 +74,14 @@ pub(super) async fn check(
 /// `action` in a form that the platform takes: as it is, or as a chain.
 async fn fitted(platform: &PlatformHandle, action: &Action, thread: Option<bool>) -> Result<Action> {
     let (may_ask, thread) = (thread.is_some(), thread == Some(true));
-    let unlearned = match action.kind().has_words() {
-        true => platform.current_spec().await.err(),
-        false => None,
-    };
+    let unlearned = if action.kind().has_words() { platform.current_spec().await.err() } else { None };
     let fitted = async {
         let spec = platform.last_spec();
-        let offered = match thread && !spec.chains {
-            true => {
-                Err(platforms::Error::unsupported("threads; leave out `thread`, and keep within its length"))
-            }
-            false => spec.check_offered(action),
-        };
-        offered.map_err(|error| Failure::of(platform.id(), &error))?;
+        if thread && !spec.chains {
+            let what = "threads; leave out `thread`, and keep within its length";
+            return Err(Failure::of(platform.id(), &platforms::Error::unsupported(what)));
+        }
+        spec.check_offered(action).map_err(|error| Failure::of(platform.id(), &error))?;
         if thread {
             return as_chain(platform, action).await;
         }

@@ -49,10 +49,8 @@ pub(super) fn is_error(text: &str) -> bool {
 
 pub(super) fn has_error(prose: &str) -> bool {
     let ends = prose.match_indices(['\n', '.', '!', '?', ':']).map(|(at, _)| at + 1);
-    has_trace(prose)
-        || ends
-            .filter(|at| prose[..*at].ends_with('\n') || prose[*at..].starts_with(' '))
-            .any(|at| is_error_at(prose, at))
+    let mut starts = ends.filter(|at| prose[..*at].ends_with('\n') || prose[*at..].starts_with(' '));
+    has_trace(prose) || starts.any(|at| is_error_at(prose, at))
 }
 
 /// Whether the sentence that starts at `at` is an error message, and the text around it is not commenting on
@@ -63,11 +61,9 @@ fn is_error_at(text: &str, at: usize) -> bool {
     let sentence = line.trim_start_matches(|c: char| !c.is_alphanumeric() && !"<\"“>-".contains(c));
     let lower = sentence.to_ascii_lowercase();
     let labelled = || {
-        let may_be = ["error", "exception", "sh: ", "fatal: ", "panic: ", "curl: ", "err!", "http "]
-            .iter()
-            .any(|hint| lower.contains(hint))
-            || lower.starts_with(['4', '5'])
-            || lower.starts_with("http/");
+        let hints = ["error", "exception", "sh: ", "fatal: ", "panic: ", "curl: ", "err!", "http "];
+        let has_hint = hints.iter().any(|hint| lower.contains(hint));
+        let may_be = has_hint || lower.starts_with(['4', '5']) || lower.starts_with("http/");
         may_be.then(|| LABEL.find(sentence)).flatten().map(|label| label.end())
     };
     let worded = || OPENINGS.split('|').find(|opening| lower.starts_with(opening)).map(str::len);

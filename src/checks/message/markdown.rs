@@ -61,6 +61,10 @@ pub(super) fn to_plain(text: &str, labelled: bool) -> (String, Vec<Link>) {
     (plain, links)
 }
 
+fn removal(range: Range<usize>) -> (Range<usize>, Edit) {
+    (range, Edit::Replace(String::new()))
+}
+
 /// The changes, in the order of the source.
 fn edits(text: &str) -> Vec<(Range<usize>, Edit)> {
     if !text.contains(['*', '_', '#', '[', '<', '~']) {
@@ -97,7 +101,7 @@ fn edits(text: &str) -> Vec<(Range<usize>, Edit)> {
     }
     edits.extend(unmark_stray_bold(text, &stars));
     let definitions = references.iter().filter_map(|id| events.reference_definitions().get(id));
-    edits.extend(definitions.map(|definition| (definition.span.clone(), Edit::Replace(String::new()))));
+    edits.extend(definitions.map(|definition| removal(definition.span.clone())));
     edits.sort_by_key(|(range, _)| range.start);
     edits
 }
@@ -116,7 +120,7 @@ fn unmark_stray_bold(text: &str, stars: &[usize]) -> Vec<(Range<usize>, Edit)> {
             && is_emphasis(text, &(*open..close + 2), 2)
     };
     let marks = doubles.as_chunks::<2>().0.iter().filter(is_bold).flatten();
-    marks.map(|at| (*at..at + 2, Edit::Replace(String::new()))).collect()
+    marks.map(|at| removal(*at..at + 2)).collect()
 }
 
 fn unmark(text: &str, element: &Element, parent: Option<&Element>) -> Vec<(Range<usize>, Edit)> {
@@ -136,9 +140,7 @@ fn unmark(text: &str, element: &Element, parent: Option<&Element>) -> Vec<(Range
             if source.trim_start_matches('#').starts_with(' ') && !source.starts_with("# of ") =>
         {
             let end = whole.start + source.trim_end().len();
-            [whole.start..inner.start, inner.end.min(end)..end]
-                .map(|range| (range, Edit::Replace(String::new())))
-                .into()
+            [whole.start..inner.start, inner.end.min(end)..end].map(removal).into()
         }
         // A single line that starts with `*` is a footnote or a correction, so only longer lists get bullets.
         Tag::Item if source.starts_with("* ") && parent.is_some_and(|list| list.whole != *whole) => {
@@ -197,7 +199,7 @@ fn unlink(text: &str, element: &Element, nested: bool) -> Vec<(Range<usize>, Edi
     match link_type {
         // A footnote, "[1]", reads well as it is, with its address below.
         LinkType::Shortcut | LinkType::Email => Vec::new(),
-        _ if nested => [opening, closing].map(|range| (range, Edit::Replace(String::new()))).into(),
+        _ if nested => [opening, closing].map(removal).into(),
         _ => vec![(opening, Edit::OpenLink), (closing, Edit::CloseLink(url))],
     }
 }

@@ -99,10 +99,7 @@ fn is_slot(slot: &str) -> bool {
         [b'$', ..] if !slot.contains(char::is_lowercase) => {
             has_word(slot, "reply response text message content")
         }
-        _ => {
-            named
-                || slot.contains('{')
-                    && SLOT_NAMES.split(' ').any(|name| first.to_lowercase().ends_with(name))
-        }
+        _ if named => true,
+        _ => slot.contains('{') && SLOT_NAMES.split(' ').any(|name| first.to_lowercase().ends_with(name)),
     }
 }

@@ -194,8 +194,6 @@ fn has_preamble(prose: &str) -> bool {
     let thought = ["okay, ", "ok, ", "alright, ", "hmm, ", "so "]
         .iter()
         .fold(opening.as_str(), |rest, filler| rest.strip_prefix(filler).unwrap_or(rest));
-    offers_a_draft
-        || ["the user wants me to", "the user is asking me to", "the user asked me to"]
-            .iter()
-            .any(|start| thought.starts_with(start) && has_word(prose, "should let"))
+    let thoughts = ["the user wants me to", "the user is asking me to", "the user asked me to"];
+    offers_a_draft || thoughts.iter().any(|start| thought.starts_with(start)) && has_word(prose, "should let")
 }

@@ -32,10 +32,8 @@ impl Reach {
             read.extend(theirs.into_iter().filter(|remark| remark.at.is_some()));
         }
         let recalled = platform.write_store(move |tx, on| {
-            let mut target_is_to_us = match &locator {
-                Some(locator) => items::addressed_us(tx, on, &locator.id)?,
-                None => false,
-            };
+            let is_to_us = locator.as_ref().map(|locator| items::addressed_us(tx, on, &locator.id));
+            let mut target_is_to_us = is_to_us.transpose()?.unwrap_or(false);
             for remark in target.iter().chain(&read) {
                 if let Some(directness) = directness(tx, on, &account, remark)? {
                     speakers::hear(tx, on, remark, directness)?;

@@ -17,8 +17,8 @@ impl Reach {
     /// tag and its fetch fails temporarily, this fails, so that the write waits. Other failures at most leave
     /// a warning.
     pub(super) async fn look_up(&mut self, platform: &PlatformHandle) -> Result<()> {
-        let (conduct, holds_strangers) =
-            (platform.conduct(), platform.app().holds().contains(&HoldReason::Stranger));
+        let conduct = platform.conduct();
+        let holds_strangers = platform.app().holds().contains(&HoldReason::Stranger);
         let (mut lookups, mut strangers, mut unchecked) = (0, 0, Vec::new());
         for person in &mut self.people {
             // Besides any tag, a profile says whether they follow us, and so are no stranger.
