@@ -16,19 +16,13 @@ const MAX_LABELS: usize = 5;
 
 /// The words for a byline that say whether an item is private, who reposted it, and what it warns of.
 pub(crate) fn marks(details: &ShownDetails) -> Vec<String> {
-    let reposted = details.reposted_by.as_ref().map(|name| format!("(reposted by {name})"));
     let labels: Vec<String> = details.labels.iter().take(MAX_LABELS).map(Name::to_string).collect();
-    let warning = details
-        .content_warning
-        .as_ref()
-        .map(|text| format!("(content warning {})", text.line(WARNING_CHARS)));
-    privacy(details.audience)
-        .map(|mark| format!("({mark})"))
-        .into_iter()
-        .chain(reposted)
-        .chain((!labels.is_empty()).then(|| format!("(labelled {})", labels.join(", "))))
-        .chain(warning)
-        .collect()
+    let warning = details.content_warning.as_ref().map(|text| text.line(WARNING_CHARS));
+    let mut marks = Vec::from_iter(privacy(details.audience).map(|mark| format!("({mark})")));
+    marks.extend(details.reposted_by.as_ref().map(|name| format!("(reposted by {name})")));
+    marks.extend((!labels.is_empty()).then(|| format!("(labelled {})", labels.join(", "))));
+    marks.extend(warning.map(|warning| format!("(content warning {warning})")));
+    marks
 }
 
 /// Who wrote an answered or quoted item, and up to `max_chars` of what it says.

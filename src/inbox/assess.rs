@@ -105,8 +105,8 @@ fn judge(tx: &mut Tx, platform: &PlatformId, shape: Shape, new: &[(Option<u8>, I
         if let Some(open) = open.filter(|(_, item)| item.assessment.is_none()) {
             items::assess(tx, platform, open, Assessment { relation: *relation, canned: None })?;
             let author = PersonId::of(tx, platform, &item.author.clone().unwrap_or_default())?;
-            let (key, trace) =
-                ((platform.clone(), tx.next_number("inbox.trace")?), trace_of(item, author, shape));
+            let key = (platform.clone(), tx.next_number("inbox.trace")?);
+            let trace = trace_of(item, author, shape);
             tx.put(&TRACES, &key, &trace)?;
             keys.push(key);
             traces.push(trace);
@@ -163,7 +163,7 @@ fn why_canned(tx: &Tx, platform: &PlatformId, traces: &[Trace], index: usize) ->
     Ok(canned::why_canned(traces, index, is_known(tx, &author)?))
 }
 
-/// One answer may have been a mistake, so it takes two, or a note.
+/// Whether the agent has answered `person` twice or made a note on them. One answer may have been a mistake.
 fn is_known(tx: &Tx, person: &PersonId) -> Result<bool> {
     Ok(stats::author(tx, person)?.unwrap_or_default().earned.writes >= 2
         || !notes::on(tx, person)?.is_empty())

@@ -47,7 +47,7 @@ impl InboxView<'_> {
         Ok(checked? || more)
     }
 
-    /// One batch, so the cursor never passes a notice that was not stored.
+    /// Stores `page` in one batch, so that the cursor never passes a notice that was not stored.
     async fn store(
         &self,
         platform: &PlatformHandle,
@@ -69,9 +69,8 @@ impl InboxView<'_> {
             if closes_answered && items::cursor(tx, on)? == cursor {
                 page.own_messages.iter().try_for_each(|message| close_answered(tx, on, message))?;
             }
-            page.cursor
-                .filter(|new| Some(new) != cursor.as_ref())
-                .map_or(Ok(()), |new| items::set_cursor(tx, on, &new))
+            let moved = page.cursor.filter(|new| Some(new) != cursor.as_ref());
+            moved.map_or(Ok(()), |new| items::set_cursor(tx, on, &new))
         });
         stored.await
     }
@@ -79,13 +78,10 @@ impl InboxView<'_> {
 
 /// `None` if the platform has no inbox, or none without the credentials that we lack.
 async fn next_page(platform: &PlatformHandle, cursor: Option<String>) -> Result<Option<InboxPage>> {
+    let lacks_credentials = platform.spec().missing_setting.is_some();
     match fetch::inbox(platform, cursor).await {
         Err(failure) if failure.is(ErrorKind::Unsupported) => Ok(None),
-        Err(failure)
-            if failure.is(ErrorKind::MissingCredentials) && platform.spec().missing_setting.is_some() =>
-        {
-            Ok(None)
-        }
+        Err(failure) if failure.is(ErrorKind::MissingCredentials) && lacks_credentials => Ok(None),
         page => page.map(Some),
     }
 }
@@ -101,8 +97,8 @@ fn close_answered(tx: &mut Tx, platform: &PlatformId, message: &OwnMessage) -> R
     if journal::open_entries(tx)?.iter().any(may_be_this) {
         return Ok(());
     }
-    let open = [items::on(tx, InboxList::Waiting, platform)?, items::on(tx, InboxList::SetAside, platform)?]
-        .concat();
+    let mut open = items::on(tx, InboxList::Waiting, platform)?;
+    open.extend(items::on(tx, InboxList::SetAside, platform)?);
     for addressee in &message.addressees {
         let theirs = open.iter().filter(|item| item.author.as_ref().is_some_and(|by| by.same_as(addressee)));
         if let Some(last) = theirs.filter(|item| item.at < message.at).max_by_key(|item| item.at) {

@@ -58,11 +58,9 @@ struct InboxListing {
     checks: Vec<InboxCheck>,
 }
 
-async fn run(
-    ctx: Ctx,
-    view: View,
-    Arguments { platform, limit, offset, dismiss, dismiss_older_than_days, dismiss_canned, set_aside }: Arguments,
-) -> Result<Answer> {
+async fn run(ctx: Ctx, view: View, arguments: Arguments) -> Result<Answer> {
+    let Arguments { platform, limit, offset, dismiss, dismiss_older_than_days, dismiss_canned, set_aside } =
+        arguments;
     let platforms = ctx.platforms.within(FETCH_TIME).named(platform.as_deref())?;
     let canned = dismiss_canned == Some(true);
     if dismiss.is_some() || dismiss_older_than_days.is_some() || canned {
@@ -122,14 +120,10 @@ impl InboxListing {
             note_set_aside(self.set_aside, page);
         }
         for check in &self.checks {
-            match &check.error {
-                Some(failure) => {
-                    page.line(format!("Not checked: {}", failure.describe(view.now(), view.zone())))
-                }
-                None if check.has_more => {
-                    page.line(format!("{} has more to fetch; call again.", check.platform))
-                }
-                None => {}
+            if let Some(failure) = &check.error {
+                page.line(format!("Not checked: {}", failure.describe(view.now(), view.zone())));
+            } else if check.has_more {
+                page.line(format!("{} has more to fetch; call again.", check.platform));
             }
         }
     }

@@ -112,14 +112,8 @@ impl InboxItem {
         };
         let (id, text, parent) = (self.locator.id.clone(), self.text.clone(), self.parent.clone());
         let Details { audience, recipients, content_warning, .. } = self.details.clone();
-        Some(Remark {
-            parent,
-            at: Some(self.at),
-            audience,
-            recipients,
-            content_warning,
-            ..Remark::new(id, author, text)
-        })
+        let remark = Remark::new(id, author, text);
+        Some(Remark { parent, at: Some(self.at), audience, recipients, content_warning, ..remark })
     }
 
     /// Takes in the item as the platform now shows it.

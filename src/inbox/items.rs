@@ -27,7 +27,8 @@ pub(super) const CHANGES: ChangeLog = ChangeLog::new("inbox.changes", "index.inb
 /// The history's number for each item that was withdrawn, in case it turns up again.
 const WITHDRAWN: Table<(PlatformId, ItemId), u64> = Table::new("inbox.withdrawn");
 
-/// So many failed replies each make an item worth another session. An agent that can never answer it must not be started for ever.
+/// An item whose reply has failed starts another session, up to this many times. Without a limit, an agent that can
+/// never answer it would be started for ever.
 const RETRIES: usize = 2;
 
 /// The two places where an open item can be.
@@ -330,8 +331,8 @@ fn learn_author(tx: &mut Tx, platform: &PlatformId, item: &mut InboxItem) -> Res
         *author = speakers::identify(tx, platform, id, author)?;
     }
     let Some(said) = item.remark() else { return Ok(()) };
-    let (channel, author) =
-        (channel_of(tx, platform, item)?, item.author.as_ref().filter(|_| item.canned().is_none()));
+    let channel = channel_of(tx, platform, item)?;
+    let author = item.author.as_ref().filter(|_| item.canned().is_none());
     let is_answer = item.answers_a_write(tx, platform)?;
     stats::count_for_author(tx, platform, channel.as_ref(), author, |earned| earned.add_reply(is_answer))?;
     speakers::hear(tx, platform, &said, item.directness)

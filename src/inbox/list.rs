@@ -62,19 +62,16 @@ impl<'a> InboxView<'a> {
 
     /// Fetches what is new on `platforms`, and returns all that waits there.
     pub(crate) async fn read(&self, platforms: &[PlatformHandle]) -> Result<InboxContents> {
-        let checks = platforms
-            .iter()
-            .map(|platform| async { InboxCheck::new(platform, self.refresh(platform).await) });
-        let checks = join_all(checks).await;
+        let refreshed = join_all(platforms.iter().map(|platform| self.refresh(platform))).await;
+        let checks: Vec<_> =
+            platforms.iter().zip(refreshed).map(|(platform, more)| InboxCheck::new(platform, more)).collect();
         let mut waiting = self.waiting(platforms).await?;
         let total = waiting.len();
         waiting.retain(|one| one.summary.has_author);
 
         // If no platform that has credentials answered, an empty inbox would claim more than we know.
-        let any_answered = platforms
-            .iter()
-            .zip(&checks)
-            .any(|(platform, check)| check.error.is_none() && platform.spec().missing_setting.is_none());
+        let mut answered = platforms.iter().zip(&checks).filter(|(_, check)| check.error.is_none());
+        let any_answered = answered.any(|(platform, _)| platform.spec().missing_setting.is_none());
         match checks.iter().find_map(|check| check.error.as_ref()) {
             Some(failure) if waiting.is_empty() && !any_answered => Err(failure.clone()),
             _ => Ok(InboxContents { awaiting_author: total - waiting.len(), waiting, checks }),

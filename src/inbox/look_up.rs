@@ -56,15 +56,12 @@ impl InboxView<'_> {
         if waiting.iter().any(|one| !one.summary.has_author) {
             waiting.iter().for_each(|one| *sent.entry(one.summary.author_id).or_default() += 1);
         }
-        let turn = |one @ Waiting { summary, rank, .. }: &Waiting| match summary.has_author {
-            false => (
-                false,
-                summary.failed_lookups,
-                Some((one.wake(), sent.get(&summary.author_id).copied())),
-                None,
-                *rank,
-            ),
-            true => (true, 0, None, summary.checked_at, *rank),
+        let turn = |one @ Waiting { summary, rank, .. }: &Waiting| {
+            if summary.has_author {
+                return (true, 0, None, summary.checked_at, *rank);
+            }
+            let urgency = (one.wake(), sent.get(&summary.author_id).copied());
+            (false, summary.failed_lookups, Some(urgency), None, *rank)
         };
         let mut queue: Vec<_> = waiting.iter().map(|one| (turn(one), one)).collect();
         let mut looks = Vec::new();
@@ -167,15 +164,17 @@ impl Judge {
         };
         // A top-level comment's parent is the post, which is not among the replies.
         let above = open.parent.as_ref().filter(|parent| *parent != place.root());
-        match post.or_else(|| among(replies, &place.id)) {
-            Some(current) => self.store_found(tx, open, current, replies),
-            None if replies.more || above.is_some_and(|parent| replies.could_lack_reply_to(parent)) => self
-                .update(tx, place, |item| {
-                    show_without_author(item);
-                    self.add_context(item, above, replies);
-                }),
-            None => count_miss(tx, &self.platform, place),
+        if let Some(current) = post.or_else(|| among(replies, &place.id)) {
+            return self.store_found(tx, open, current, replies);
         }
+        let may_be_left_out = replies.more || above.is_some_and(|parent| replies.could_lack_reply_to(parent));
+        if !may_be_left_out {
+            return count_miss(tx, &self.platform, place);
+        }
+        self.update(tx, place, |item| {
+            show_without_author(item);
+            self.add_context(item, above, replies);
+        })
     }
 
     fn store_found(&self, tx: &mut Tx, open: &InboxItem, current: &Item, replies: &Replies) -> Result<()> {

@@ -29,8 +29,8 @@ pub(crate) struct MuteChange {
 pub(crate) async fn set(platform: &PlatformHandle, typed: &str, muted: bool) -> Result<MuteChange> {
     let (state, blocklist) = (platform.state(), platform.blocklist());
     let name = accounts::account_on(platform, "name", typed)?;
-    let (author, on) =
-        (accounts::find_account(platform, &name).await?.unwrap_or(name), platform.id().clone());
+    let author = accounts::find_account(platform, &name).await?.unwrap_or(name);
+    let on = platform.id().clone();
     if muted && platform.known_account().await?.is(&author) {
         return Err(Failure::bad_argument("name", "is your own"));
     }

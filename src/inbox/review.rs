@@ -27,8 +27,8 @@ impl InboxView<'_> {
         if open.is_empty() {
             return Ok(false);
         }
-        let (is_due, pressing) =
-            (due_test(platform), sort_first(&mut open, ALWAYS_REVIEWED, |one| one.rank).len());
+        let is_due = due_test(platform);
+        let pressing = sort_first(&mut open, ALWAYS_REVIEWED, |one| one.rank).len();
         let mut due: Vec<_> = open[pressing..].iter().filter(|one| is_due(one.summary.checked_at)).collect();
         let unseen_left =
             due.iter().filter(|one| one.summary.checked_at.is_none()).count() > REVIEWED_IN_TURN;

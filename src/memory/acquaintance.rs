@@ -46,17 +46,14 @@ impl Acquaintance {
         }
         let last = stats.last_answered.map(|(_, number)| tx.get(&HISTORY, &number)).transpose()?.flatten();
         let last = last.filter(|last| !last.deleted);
+        let notes = notes.into_iter().rev().map(|note| Note { text: note.text, created_at: note.at });
         Ok(Some(Self {
             exchanges: stats.earned.writes,
             last_exchange_at: stats.last_answered.map(|(at, _)| at),
             last_said: last.as_ref().map(|last| last.text.shortened(LAST_WORDS_CHARS)),
             last_said_privately: last.as_ref().is_some_and(|last| last.audience.is_private()),
             last_reply: last.and_then(|last| last.locator).map(|locator| locator.id),
-            notes: notes
-                .into_iter()
-                .rev()
-                .map(|note| Note { text: note.text, created_at: note.at })
-                .collect(),
+            notes: notes.collect(),
         }))
     }
 }

@@ -41,9 +41,8 @@ pub(crate) fn note_read(platform: &PlatformHandle, post: &Item) {
     let (on, shape) = (platform.id().clone(), platform.spec().shape);
     let (id, counts) = (post.locator.id.clone(), post.known_counts());
     if shape != Shape::Stream && counts != Counts::default() {
-        platform
-            .state()
-            .note(Durability::Soon, move |tx| store(tx, &on, shape, &id, Outcome::Counted(counts)));
+        let note = move |tx: &mut Tx| store(tx, &on, shape, &id, Outcome::Counted(counts));
+        platform.state().note(Durability::Soon, note);
     }
 }
 
@@ -75,8 +74,8 @@ enum Outcome {
 }
 
 async fn count_due(platform: &PlatformHandle) -> Result<()> {
-    let (shape, posts) = (platform.spec().shape, platform.read_store(due));
-    let posts = posts.await?;
+    let shape = platform.spec().shape;
+    let posts = platform.read_store(due).await?;
     // A count can wait, so it is never the request that tries a failing platform again.
     if posts.is_empty() || platform.view().await?.circuit != Circuit::Closed {
         return Ok(());
@@ -118,10 +117,8 @@ async fn ask(platform: &PlatformHandle, posts: &[Locator]) -> Vec<Outcome> {
     match platform.read(|client, call| async move { client.counts(&call, posts).await }).await {
         Ok(found) => {
             let mut found: HashMap<_, _> = found.into_iter().collect();
-            return posts
-                .iter()
-                .map(|post| Outcome::Counted(found.remove(&post.id).unwrap_or_default()))
-                .collect();
+            let counts = posts.iter().map(|post| found.remove(&post.id).unwrap_or_default());
+            return counts.map(Outcome::Counted).collect();
         }
         Err(failure) if failure.is(ErrorKind::Unsupported) => {}
         Err(_) => return posts.iter().map(|_| Outcome::Failed).collect(),

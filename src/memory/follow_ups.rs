@@ -121,15 +121,8 @@ pub(crate) fn add(
         }
         None => {
             dropped = make_room(tx, &all)?;
-            let new = FollowUp {
-                text: Untrusted::new(text),
-                at: tx.now(),
-                due,
-                item,
-                person,
-                platform,
-                shown_in: Told::default(),
-            };
+            let text = Untrusted::new(text);
+            let new = FollowUp { text, at: tx.now(), due, item, person, platform, shown_in: Told::default() };
             (tasks::next_number(tx)?, new)
         }
     };

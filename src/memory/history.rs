@@ -285,12 +285,9 @@ pub(crate) fn remove(tx: &mut Tx, number: u64) {
 
 /// The texts that hold words of the person who is being erased, as their author or in a quotation.
 fn with_erased_words(tx: &Tx, erasure: &Erasure) -> Result<Vec<(u64, PastText)>> {
+    let numbered = |&number: &u64| get(tx, number).map(|text| Some((number, text?))).transpose();
     let texts: Box<dyn Iterator<Item = _>> = match &erasure.texts {
-        Some(numbers) => Box::new(
-            numbers
-                .iter()
-                .filter_map(|&number| get(tx, number).map(|text| Some((number, text?))).transpose()),
-        ),
+        Some(numbers) => Box::new(numbers.iter().filter_map(numbered)),
         None => Box::new(oldest_first(tx)),
     };
     let mut found = Vec::new();

@@ -78,11 +78,8 @@ async fn run(ctx: Ctx, view: View, arguments: Arguments) -> Result<Answer> {
         let person = person.map(|(platform, name)| {
             notes::add(tx, &platform, &name, note).map(|dropped| NotedPerson { platform, name, dropped })
         });
-        Ok(Noted {
-            person: person.transpose()?,
-            follow_up,
-            dropped_follow_ups: Vec::from_iter(dropped.flatten()),
-        })
+        let dropped_follow_ups = Vec::from_iter(dropped.flatten());
+        Ok(Noted { person: person.transpose()?, follow_up, dropped_follow_ups })
     });
     let noted = noted.await?;
     view.answer(noted.text(&view), &noted)
@@ -96,8 +93,8 @@ async fn person_named(
     platform: Option<String>,
     item: Option<&Ref>,
 ) -> Result<(PlatformId, Name)> {
-    let (typed, named) =
-        (ctx.vault.redact_for_storage(typed.into()), platform.or(item.map(|item| item.platform.to_string())));
+    let typed = ctx.vault.redact_for_storage(typed.into());
+    let named = platform.or(item.map(|item| item.platform.to_string()));
     let (platform, name) = accounts::account_in(&ctx.platforms, "name", &typed, named.as_deref())?;
     let platform = match platform {
         Some(platform) => platform,
@@ -108,8 +105,8 @@ async fn person_named(
 }
 
 async fn only_platform_of(ctx: &Ctx, name: &Name) -> Result<PlatformId> {
-    let (all, wanted) =
-        (ctx.platforms.all().iter().map(|platform| platform.id().clone()).collect(), name.clone());
+    let all = ctx.platforms.all().iter().map(|platform| platform.id().clone()).collect();
+    let wanted = name.clone();
     match &ctx.state.read(move |tx| acquaintance::met_on(tx, all, &wanted)).await?[..] {
         [only] => Ok(only.clone()),
         _ => Err(Failure::bad_argument("platform", format!("is needed to tell which {name} is meant"))),

@@ -31,14 +31,9 @@ pub(crate) struct Question {
 
 impl Question {
     fn into_search(self) -> Result<Search> {
-        let words = self.query.as_deref().map(query_words).transpose()?.unwrap_or_default();
-        Ok(Search {
-            words,
-            person: self.person,
-            platform: self.platform,
-            since: self.since,
-            ..Search::default()
-        })
+        let Self { query, person, platform, since, .. } = self;
+        let words = query.as_deref().map(query_words).transpose()?.unwrap_or_default();
+        Ok(Search { words, person, platform, since, ..Search::default() })
     }
 }
 
@@ -80,17 +75,10 @@ pub(crate) async fn find(
         let is_left_out =
             |text: &PastText| text.is_hidden(&blocklist) || (text.was_only_opened() && !finds_opened);
         let mut texts = texts.filter(|text| !text.as_ref().is_ok_and(is_left_out)).skip(offset);
-        let items = texts
-            .by_ref()
-            .take(limit)
-            .map(|text| Ok(RecalledText::new(text?, &search.words)))
-            .collect::<Result<_>>()?;
-        Ok(Recollection {
-            items,
-            more: texts.next().is_some(),
-            unsearched: index::backlog(tx)?,
-            uncounted: 0,
-        })
+        let page = texts.by_ref().take(limit);
+        let items = page.map(|text| Ok(RecalledText::new(text?, &search.words))).collect::<Result<_>>()?;
+        let more = texts.next().is_some();
+        Ok(Recollection { items, more, unsearched: index::backlog(tx)?, uncounted: 0 })
     });
     found.await
 }
@@ -143,10 +131,10 @@ pub(crate) fn is_cut(query: &str) -> bool {
 }
 
 pub(super) fn check_length(query: &str) -> Result<()> {
-    match query.chars().count() > MAX_QUERY_CHARS {
-        true => Err(Failure::bad_argument("query", format!("may have {MAX_QUERY_CHARS} characters at most"))),
-        false => Ok(()),
+    if query.chars().count() > MAX_QUERY_CHARS {
+        return Err(Failure::bad_argument("query", format!("may have {MAX_QUERY_CHARS} characters at most")));
     }
+    Ok(())
 }
 
 fn query_words(query: &str) -> Result<Vec<Word>> {

@@ -23,13 +23,10 @@ const LAST_SAID_CHARS: usize = 60;
 pub(crate) fn tools() -> Vec<Tool> {
     let description = "Search what you said, were told or opened.";
     let rare = &["platform", "offset", "follow_ups"];
-    vec![
-        tool("engage_recall", Effect::ReadsLocal, description, run)
-            .fitted(|tool, platforms| {
-                tool.keep_if("best", platforms.iter().any(|platform| platform.shape != Shape::Stream));
-            })
-            .unlisted_when_lean(rare),
-    ]
+    let recall = tool("engage_recall", Effect::ReadsLocal, description, run).fitted(|tool, platforms| {
+        tool.keep_if("best", platforms.iter().any(|platform| platform.shape != Shape::Stream));
+    });
+    vec![recall.unlisted_when_lean(rare)]
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -70,12 +67,8 @@ async fn run(ctx: Ctx, view: View, args: Arguments) -> Result<Answer> {
     if args.follow_ups == Some(true) {
         return list_follow_ups(&ctx, &view, offset).await;
     }
-    let (platform, person) = accounts::optional_account_in(
-        &ctx.platforms,
-        "person",
-        args.person.as_deref(),
-        args.platform.as_deref(),
-    )?;
+    let (person, platform) = (args.person.as_deref(), args.platform.as_deref());
+    let (platform, person) = accounts::optional_account_in(&ctx.platforms, "person", person, platform)?;
     let platforms = ctx.platforms.named(platform.as_ref().map(PlatformId::as_str))?;
     let asks_only_for_words = args.query.is_some() && person.is_none();
     let question = Question {
@@ -86,20 +79,18 @@ async fn run(ctx: Ctx, view: View, args: Arguments) -> Result<Answer> {
         finds_opened: true,
     };
     let ranks = args.best == Some(true);
-    let found = match ranks {
-        true => {
-            recall::best_posts(&ctx.state, platforms_with_posts(&ctx.platforms), question, offset, PAGE)
-                .await?
-        }
-        false => recall::find(&ctx.state, ctx.blocklist(), question, offset, PAGE).await?,
+    let found = if ranks {
+        let platforms = platforms_with_posts(&ctx.platforms);
+        recall::best_posts(&ctx.state, platforms, question, offset, PAGE).await?
+    } else {
+        recall::find(&ctx.state, ctx.blocklist(), question, offset, PAGE).await?
     };
 
     let (mut page, mut known) = (TextPage::new(), Vec::new());
     if let Some(person) = person.filter(|_| offset == 0) {
         for platform in platforms.iter().map(|platform| platform.id().clone()) {
-            if let (_, Some(past)) =
-                acquaintance::look_up(&ctx.state, platform.clone(), person.clone()).await?
-            {
+            let (_, past) = acquaintance::look_up(&ctx.state, platform.clone(), person.clone()).await?;
+            if let Some(past) = past {
                 page.line(format!("{person} on {platform}:"));
                 in_full(&past, &mut page, now);
                 known.push(KnownOn { platform, known: past });

@@ -33,8 +33,8 @@ pub(crate) fn read_typed(
     let text = visible.trim_matches(is_stray);
     for client @ (platform, _) in platforms {
         // The name may have its platform in front, as a ref does: `platform:name`.
-        if let Some((_, name)) =
-            text.split_once(':').filter(|(id, _)| id.eq_ignore_ascii_case(platform.as_str()))
+        if let Some((id, name)) = text.split_once(':')
+            && id.eq_ignore_ascii_case(platform.as_str())
         {
             let name = read_name(std::slice::from_ref(client), argument, name)?.1;
             return Ok((Some(platform.clone()), name));
@@ -58,10 +58,9 @@ fn read_name(platforms: &[Client], argument: &str, text: &str) -> Result<(Option
         return Err(Failure::bad_argument(argument, problem));
     }
     if text.is_empty() {
-        Err(Failure::bad_argument(argument, "is blank"))
-    } else {
-        Ok((None, Name::new(text)))
+        return Err(Failure::bad_argument(argument, "is blank"));
     }
+    Ok((None, Name::new(text)))
 }
 
 /// Reads an account's name out of `typed`. Its platform is the one `named` by the caller, or else the one
@@ -86,12 +85,9 @@ pub(crate) fn optional_account_in(
     typed: Option<&str>,
     named: Option<&str>,
 ) -> Result<(Option<PlatformId>, Option<Name>)> {
-    match typed {
-        Some(typed) => {
-            account_in(platforms, argument, typed, named).map(|(platform, name)| (platform, Some(name)))
-        }
-        None => Ok((platforms.id_of(named)?, None)),
-    }
+    let Some(typed) = typed else { return Ok((platforms.id_of(named)?, None)) };
+    let (platform, name) = account_in(platforms, argument, typed, named)?;
+    Ok((platform, Some(name)))
 }
 
 /// Reads an account's name out of `typed`, which may be the address of a profile on `platform`. Makes no

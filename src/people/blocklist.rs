@@ -38,10 +38,8 @@ impl Blocks {
     /// The blocks that mention the name or id of `author`. Only these can apply to that author.
     fn near(&self, author: &Name) -> impl Iterator<Item = &Block> {
         let spellings = (!self.all.is_empty()).then(|| spellings(author)).into_iter().flatten();
-        spellings
-            .filter_map(|spelling| self.by_spelling.get(&spelling))
-            .flatten()
-            .map(|place| &self.all[*place])
+        let places = spellings.filter_map(|spelling| self.by_spelling.get(&spelling)).flatten();
+        places.map(|place| &self.all[*place])
     }
 }
 
@@ -65,11 +63,8 @@ impl Blocklist {
     /// The kind of block that hides `author`, if any does. Of several, the one that is hardest to lift is
     /// given.
     pub(crate) fn why_hidden(&self, platform: &PlatformId, author: &Name) -> Option<BlockKind> {
-        self.blocks()
-            .near(author)
-            .filter(|block| block.covers(platform, author))
-            .map(|block| block.kind)
-            .max()
+        let blocks = self.blocks();
+        blocks.near(author).filter(|block| block.covers(platform, author)).map(|block| block.kind).max()
     }
 
     /// The blocks and mutes that hide `author` on `platform`.
@@ -88,12 +83,11 @@ impl Blocklist {
     /// attached to there, or just its name if there are none.
     pub(crate) fn hidden_on(&self, platform: &PlatformId) -> Vec<Name> {
         let mut hidden = Vec::new();
-        for block in
-            self.blocks().all.iter().filter(|block| block.platform.as_ref().is_none_or(|on| on == platform))
-        {
+        let applies = |block: &&Block| block.platform.as_ref().is_none_or(|on| on == platform);
+        for block in self.blocks().all.iter().filter(applies) {
             let known = hidden.len();
-            hidden
-                .extend(block.accounts.iter().filter(|(on, _)| on == platform).map(|(_, name)| name.clone()));
+            let accounts = block.accounts.iter().filter(|(on, _)| on == platform);
+            hidden.extend(accounts.map(|(_, name)| name.clone()));
             hidden.extend((hidden.len() == known).then(|| block.name.clone()));
         }
         hidden
@@ -117,11 +111,12 @@ impl Blocklist {
                     let has_one = block.accounts.iter().any(|(on, _)| *on == platform);
                     attached |= !has_one && block.attach_to(&platform, &account);
                 }
-                attached.then(|| block.put(tx)).transpose()?;
-                block
-                    .accounts
-                    .iter()
-                    .try_for_each(|(on, account)| PersonId::enrol(tx, on, account).map(drop))?;
+                if attached {
+                    block.put(tx)?;
+                }
+                for (on, account) in &block.accounts {
+                    PersonId::enrol(tx, on, account)?;
+                }
             }
             blocklist.take_up(tx)
         });
@@ -131,12 +126,8 @@ impl Blocklist {
     /// Attaches every block on the name of `author` to their account, which `platform` has just shown under
     /// that name. The block then follows the account through a rename.
     pub(crate) fn meet(&self, tx: &mut Tx, platform: &PlatformId, author: &Name) -> Result<()> {
-        let unattached = self
-            .blocks()
-            .near(author)
-            .filter(|block| block.would_attach_to(platform, author))
-            .cloned()
-            .collect::<Vec<_>>();
+        let would_attach = |block: &&Block| block.would_attach_to(platform, author);
+        let unattached: Vec<_> = self.blocks().near(author).filter(would_attach).cloned().collect();
         for block in &unattached {
             // Read the block from the store, because it may have been lifted since the list in memory was
             // loaded.

@@ -176,12 +176,8 @@ async fn add(
         let is_anyones = block.platform.is_some()
             || !block.accounts.is_empty()
             || !directory::candidates(tx, &block.name)?.is_empty();
-        block.put(tx).map(|()| BlocklistResult::Blocked {
-            is_anyones,
-            author: block.name,
-            platform: block.platform,
-            not_asked,
-        })
+        block.put(tx)?;
+        Ok(BlocklistResult::Blocked { is_anyones, author: block.name, platform: block.platform, not_asked })
     });
     added.await
 }
@@ -242,10 +238,10 @@ impl BlocklistResult {
     fn text(&self, zone: &Zone) -> String {
         match self {
             Self::Listing { items } if items.is_empty() => "Nobody is blocked.".into(),
-            Self::Listing { items } => crate::render::table::table(
-                &["AUTHOR", "KEPT IN", "REASON", "ACCOUNTS"],
-                items.iter().map(|author| author.row(zone)),
-            ),
+            Self::Listing { items } => {
+                let rows = items.iter().map(|author| author.row(zone));
+                crate::render::table::table(&["AUTHOR", "KEPT IN", "REASON", "ACCOUNTS"], rows)
+            }
             Self::Blocked { author, platform, not_asked, is_anyones } => {
                 let on = platform.as_ref().map(|platform| format!(" on {platform}")).unwrap_or_default();
                 let mut text = format!("{author} is blocked{on}.");
@@ -268,22 +264,16 @@ impl BlockedAuthor {
     fn of(tx: &Tx, Block { kind, name, platform, reason, at, accounts }: Block) -> Result<Self> {
         let mut known = Vec::new();
         for (platform, name) in accounts {
-            let latest =
-                name.account().map(|id| directory::name_of(tx, &platform, id)).transpose()?.flatten();
-            known.push(BlockedAccount {
-                platform,
-                id: name.account().cloned(),
-                name: latest.unwrap_or(name),
-            });
+            let id = name.account().cloned();
+            let latest = id.as_ref().map(|id| directory::name_of(tx, &platform, id)).transpose()?.flatten();
+            known.push(BlockedAccount { platform, id, name: latest.unwrap_or(name) });
         }
+        let muted_on = platform.clone().filter(|_| kind == BlockKind::Muted);
         Ok(Self {
             author: name,
             kept_in: if kind == BlockKind::Configured { KeptIn::Settings } else { KeptIn::Store },
             reason: reason.map(Untrusted::new),
-            muted: platform
-                .clone()
-                .filter(|_| kind == BlockKind::Muted)
-                .map(|platform| Mute { platform, at }),
+            muted: muted_on.map(|platform| Mute { platform, at }),
             platform,
             accounts: known,
         })
@@ -294,19 +284,15 @@ impl BlockedAuthor {
             KeptIn::Store => "store",
             KeptIn::Settings => "config.toml",
         };
-        let reason =
-            self.reason.as_ref().map(|reason| reason.shortened(REASON_CHARS).cleaned().replace('\n', " "));
-        let muted = self
-            .muted
-            .as_ref()
-            .map(|Mute { platform, at }| format!("muted by the agent on {platform}, {}", zone.stamp(*at)));
+        let why = match (&self.muted, &self.reason) {
+            (Some(Mute { platform, at }), _) => {
+                format!("muted by the agent on {platform}, {}", zone.stamp(*at))
+            }
+            (None, Some(reason)) => reason.shortened(REASON_CHARS).cleaned().replace('\n', " "),
+            (None, None) => String::new(),
+        };
         let accounts =
             self.accounts.iter().map(|account| format!("{} on {}", account.name, account.platform));
-        vec![
-            self.author.to_string(),
-            kept_in.into(),
-            muted.or(reason).unwrap_or_default(),
-            words::listed(accounts),
-        ]
+        vec![self.author.to_string(), kept_in.into(), why, words::listed(accounts)]
     }
 }

@@ -101,11 +101,8 @@ impl Block {
     }
 
     pub(crate) fn key(&self) -> (String, String, String) {
-        (
-            format!("{:?}", self.kind),
-            self.platform.as_ref().map(ToString::to_string).unwrap_or_default(),
-            lasting_spelling(&self.name),
-        )
+        let platform = self.platform.as_ref().map(ToString::to_string).unwrap_or_default();
+        (format!("{:?}", self.kind), platform, lasting_spelling(&self.name))
     }
 
     fn is_attached_to(&self, platform: &PlatformId, author: &Name) -> bool {

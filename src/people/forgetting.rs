@@ -73,9 +73,8 @@ pub(crate) fn note_carried_out(tx: &mut Tx, order: &Forgetting) -> Result<()> {
 
 /// Whether an order to erase covers what `author` said at the time `at`, so that it must not be stored again.
 pub(crate) fn covers(tx: &Tx, platform: &PlatformId, author: &Name, at: Time) -> Result<bool> {
-    for key in
-        [(platform.to_string(), PersonId::of(tx, platform, author)?.key), (String::new(), author.key())]
-    {
+    let of_account = (platform.to_string(), PersonId::of(tx, platform, author)?.key);
+    for key in [of_account, (String::new(), author.key())] {
         // An order that is dated in the future came from a wrong clock. It is ignored, because it would drop
         // everything that the person says until then.
         if tx.get(&FORGOTTEN, &key)?.is_some_and(|order| at < order.at && order.at <= tx.now()) {

@@ -108,8 +108,8 @@ pub(crate) async fn identify_hidden(platform: &PlatformHandle) -> Result<()> {
             _ => {}
         }
     }
-    match unlearned.len() <= IDS_PER_CALL {
-        true => Ok(()),
-        false => Err(Failure::limit("blocked authors are still being looked up; call again")),
+    if unlearned.len() > IDS_PER_CALL {
+        return Err(Failure::limit("blocked authors are still being looked up; call again"));
     }
+    Ok(())
 }

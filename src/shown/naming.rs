@@ -103,16 +103,15 @@ pub(crate) async fn by_short_ref(
 }
 
 async fn find_under(platform: &PlatformHandle, argument: &str, post: &ItemId, text: &str) -> Result<Locator> {
-    let id = find_one(platform, argument, text.trim().rsplit('#').next().unwrap_or(text), Some(post), false)
-        .await?
-        .id;
+    let comment = text.trim().rsplit('#').next().unwrap_or(text);
+    let id = find_one(platform, argument, comment, Some(post), false).await?.id;
     Ok(if id == *post { Locator::top(id) } else { Locator::under(post.clone(), id) })
 }
 
 /// Remembers items that a result may show.
 pub(crate) fn note_listed<'a>(platform: &PlatformHandle, items: impl IntoIterator<Item = &'a Item>) {
-    let (id, items) =
-        (platform.id().clone(), Vec::from_iter(items.into_iter().map(|item| item.locator.clone())));
+    let id = platform.id().clone();
+    let items: Vec<_> = items.into_iter().map(|item| item.locator.clone()).collect();
     if !items.is_empty() {
         platform.state().note(Durability::Soon, move |tx| listed::add(tx, &id, &items));
     }
@@ -146,16 +145,13 @@ async fn find_one(
     let typed = match recognise(platform, text) {
         Some(Recognised::Item(item)) if !may_be_comment || is_address(text) => return Ok(item),
         Some(Recognised::Item(item)) => item.id.to_string(),
-        Some(Recognised::Alias(alias)) => platform
-            .read(|client, call| async move { client.resolve(&call, &alias).await })
-            .await?
-            .id
-            .to_string(),
+        Some(Recognised::Alias(alias)) => {
+            let resolved = platform.read(|client, call| async move { client.resolve(&call, &alias).await });
+            resolved.await?.id.to_string()
+        }
         _ if is_address(text) => {
-            let unknown = || {
-                Failure::bad_argument(argument, format!("is not the address of a post on {}", platform.id()))
-            };
-            return item_at(platform, text).await?.ok_or_else(unknown);
+            let problem = format!("is not the address of a post on {}", platform.id());
+            return item_at(platform, text).await?.ok_or_else(|| Failure::bad_argument(argument, problem));
         }
         _ => text.to_owned(),
     };
@@ -163,9 +159,8 @@ async fn find_one(
     found.retain(|item| under.is_none_or(|post| item.root() == post));
     refuse_several(argument, &found.iter().map(|item| Ref::new(platform.id(), item)).collect::<Vec<_>>())?;
     // An id that we never showed may still be right, so pass it on and let the platform decide.
-    found
-        .pop()
-        .map_or_else(|| typed.parse().map(Locator::top).map_err(|error| malformed(argument, error)), Ok)
+    let as_typed = || typed.parse().map(Locator::top).map_err(|error| malformed(argument, error));
+    found.pop().map_or_else(as_typed, Ok)
 }
 
 fn recognise(platform: &PlatformHandle, text: &str) -> Option<Recognised> {
@@ -221,9 +216,8 @@ fn has_page(platform: &PlatformHandle, text: &str) -> bool {
 /// The post whose web page is `address`. Each part of the address is tried as an id, until the platform's
 /// page for that id is this address.
 fn post_at(platform: &PlatformHandle, address: &str) -> Option<Locator> {
-    let parts = address
-        .split(['/', '?', '&', '=', '#'])
-        .flat_map(|part| [part, part.split('.').next().unwrap_or(part)]);
+    let parts = address.split(['/', '?', '&', '=', '#']);
+    let parts = parts.flat_map(|part| [part, part.split('.').next().unwrap_or(part)]);
     let mut posts = parts.filter_map(|part| part.parse().ok().map(Locator::top));
     posts.find(|post| {
         let Some(page) = platform.web_url(post) else { return false };

@@ -36,9 +36,8 @@ pub(crate) fn mentions(text: &str) -> Vec<Mention> {
         if is_in_address(&text[..whole.start()]) {
             continue;
         }
-        let in_code = code
-            .get(code.partition_point(|range| range.end <= whole.start()))
-            .is_some_and(|range| range.contains(&whole.start()));
+        let next_code = code.get(code.partition_point(|range| range.end <= whole.start()));
+        let in_code = next_code.is_some_and(|range| range.contains(&whole.start()));
         for (name, doubtful) in [(&whole.as_str()[1..], in_code), (before_dot.as_str(), true)] {
             let name = Name::new(name.trim_end_matches('-'));
             let place = *places.entry(name.key()).or_insert(found.len());
