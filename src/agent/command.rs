@@ -39,27 +39,23 @@ pub(crate) async fn run(
 ) -> Reply {
     let RunArguments { forced, when_needed, timeout, model_key, .. } = arguments;
     if forced.is_some_and(|kind| kind != SessionType::ENGAGE) {
-        return Reply::failed(Failure::bad_argument(
-            "--type",
-            "must be E, as the built-in agent holds no other sessions.",
-        ));
+        let problem = "must be E, as the built-in agent holds no other sessions.";
+        return Reply::failed(Failure::bad_argument("--type", problem));
     }
-    let ran =
-        super::run(system, Order { scope: scope.clone(), when_needed, timeout, model_key, progress, cancel })
-            .await;
-    match ran {
+    let order = Order { scope: scope.clone(), when_needed, timeout, model_key, progress, cancel };
+    match super::run(system, order).await {
         Err(failure) if failure.kind == FailureKind::Unavailable => Reply::failed(failure),
         ran => system.command(scope, Box::new(|ctx| async move { report(&ctx, ran?).await }.boxed())).await,
     }
 }
 
 async fn report(ctx: &Ctx, (start, outcome): (Start, Option<RunOutcome>)) -> Result<Answer> {
-    let (view, mut lines) =
-        (View::for_operator(ctx), vec![announcement(&start, Runner::BuiltIn, ctx.state.zone())]);
+    let view = View::for_operator(ctx);
+    let mut lines = vec![announcement(&start, Runner::BuiltIn, ctx.state.zone())];
     let Some(RunOutcome { number, ending, exit_code }) = outcome else {
         let exit_code = Some(exit_code_without_a_session(&start));
-        return view
-            .answer(lines.concat(), &RunReport { start, outcome: None, exit_code, requests: 0, tokens: 0 });
+        let report = RunReport { start, outcome: None, exit_code, requests: 0, tokens: 0 };
+        return view.answer(lines.concat(), &report);
     };
     let stored = ctx.state.read(move |tx| Ok((sessions::get(tx, number)?, steps::of_session(tx, number)?)));
     let (session, steps) = stored.await?;
@@ -70,11 +66,8 @@ async fn report(ctx: &Ctx, (start, outcome): (Start, Option<RunOutcome>)) -> Res
         Some(Step::Stop { why }) => lines.push(format!("it stopped: {why}")),
         _ => {}
     }
-    lines.push(format!(
-        "session {number} ended: {ending}, after {} and {} tokens; {}",
-        counted(requests, "request"),
-        HumanCount(tokens),
-        Activity::of(&session.unwrap_or_default())
-    ));
+    let cost = format!("{} and {} tokens", counted(requests, "request"), HumanCount(tokens));
+    let activity = Activity::of(&session.unwrap_or_default());
+    lines.push(format!("session {number} ended: {ending}, after {cost}; {activity}"));
     view.answer(lines.join("\n"), &RunReport { start, outcome: Some(ending), exit_code, requests, tokens })
 }

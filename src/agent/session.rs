@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use super::tools::Tools;
 use crate::model::conversation::{CallResult, Conversation, Stop, ToolCall, Turn, estimate};
-use crate::model::trouble::Fault;
+use crate::model::trouble::{Fault, Trouble};
 use crate::model::{Model, NoAnswer};
 
 /// The limit on an answer, in tokens. It is doubled after an answer that was cut off.
@@ -92,9 +92,7 @@ impl Session {
         }
         let turn = match self.ask().await {
             _ if self.tools.has_forgotten().await? => return Ok(None),
-            Err(NoAnswer::Trouble(trouble))
-                if trouble.fault == Fault::ContextFull && self.may_make_room() =>
-            {
+            Err(NoAnswer::Trouble(Trouble { fault: Fault::ContextFull, .. })) if self.may_make_room() => {
                 return Ok(None);
             }
             asked => asked?,

@@ -3,8 +3,8 @@
 use moltkeeper_actors::journal::Stage;
 use moltkeeper_actors::records::sessions::{Run, SessionHolder};
 use moltkeeper_actors::{
-    Caller, Client, Ctx, Failure, Form, JsonObject, Orchestrator, Reply, Result, Scope, State, Vault,
-    delivery,
+    Caller, Client, Ctx, Failure, Form, JsonObject, OfferedTool, Orchestrator, Reply, Result, Scope, State,
+    Vault, delivery,
 };
 use moltkeeper_platforms::{Name, Untrusted};
 use serde_json::Value;
@@ -38,18 +38,14 @@ impl Tools {
     /// What the model is offered. It has the briefing already, and so needs no tool for it.
     pub(super) fn offered(&self, app: &App) -> Vec<ToolOffer> {
         let tools = app.offer(&self.client(true)).into_iter().filter(|tool| tool.name != BRIEFING);
-        tools
-            .map(|tool| ToolOffer { name: tool.name, description: tool.description, schema: tool.schema })
-            .collect()
+        let offer = |OfferedTool { name, description, schema, .. }| ToolOffer { name, description, schema };
+        tools.map(offer).collect()
     }
 
     fn client(&self, takes_challenges: bool) -> Client {
         let scope = Scope { takes_no_challenge: !takes_challenges, ..self.scope.clone() };
-        self.system.client(Caller {
-            holder: SessionHolder::Run(self.session),
-            run: Some(Run::Numbered(self.session)),
-            scope,
-        })
+        let holder = SessionHolder::Run(self.session);
+        self.system.client(Caller { holder, run: Some(Run::Numbered(self.session)), scope })
     }
 
     /// The briefing, and whether it shows a task, or anyone who is waiting for an answer.

@@ -7,7 +7,7 @@ pub(crate) mod backoff;
 pub(crate) mod spending;
 pub(crate) mod text;
 
-use moltkeeper_actors::records::sessions;
+use moltkeeper_actors::records::sessions::{self, Session};
 use moltkeeper_actors::{Ctx, Result, Tx};
 use moltkeeper_platforms::Time;
 use serde::{Deserialize, Serialize};
@@ -58,11 +58,11 @@ impl Hold {
 
     /// What keeps `runner` from starting a run now, if anything does. `engages` says whether it is an E run.
     pub(crate) fn on(tx: &Tx, budget: &Budget, runner: Runner, engages: bool) -> Result<Option<Self>> {
-        // Commands exclude each other with a lock, so to one of them another's open session is a dead one.
-        let at_work = sessions::all_open(tx)?
-            .into_iter()
-            .find(|session| session.is_run() && (session.is_internal || runner == Runner::BuiltIn));
-        match at_work {
+        // A lock allows only one command at a time. So if a command finds the session of another command open, that
+        // other command has died and is not at work.
+        let is_at_work =
+            |session: &Session| session.is_run() && (session.is_internal || runner == Runner::BuiltIn);
+        match sessions::all_open(tx)?.into_iter().find(is_at_work) {
             Some(session) => Ok(Some(Self::Busy { session: session.number })),
             None => Self::by_budget(tx, budget, runner, engages),
         }
@@ -71,12 +71,10 @@ impl Hold {
     /// As [`on`](Self::on), leaving aside any run that is at work.
     pub(crate) fn by_budget(tx: &Tx, budget: &Budget, runner: Runner, engages: bool) -> Result<Option<Self>> {
         let today = spending::today(tx)?;
+        let missed_hours = budget.hours.filter(|hours| !hours.contain(tx.zone().clock(tx.now()).time()));
         let holds = [
             backoff::hold(tx, runner)?,
-            budget
-                .hours
-                .filter(|hours| !hours.contain(tx.zone().clock(tx.now()).time()))
-                .map(|hours| Self::OutsideHours { hours }),
+            missed_hours.map(|hours| Self::OutsideHours { hours }),
             today.runs_spent(budget).filter(|_| engages),
             today.tokens_spent(budget).filter(|_| runner == Runner::BuiltIn),
         ];

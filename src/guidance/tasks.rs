@@ -173,8 +173,7 @@ pub(crate) fn add(tx: &mut Tx, text: String, at: Option<Time>) -> Result<(Task, 
         return Ok((same, false));
     }
     if open.len() >= MAX_OPEN {
-        let cause = format!("{MAX_OPEN} tasks are open already; withdraw one first");
-        return Err(Failure::limit(cause));
+        return Err(Failure::limit(format!("{MAX_OPEN} tasks are open already; withdraw one first")));
     }
     let number = next_number(tx)?;
     let record =
@@ -185,13 +184,12 @@ pub(crate) fn add(tx: &mut Tx, text: String, at: Option<Time>) -> Result<(Task, 
 
 /// Ends the open task `number` undone.
 pub(crate) fn withdraw(tx: &mut Tx, number: u64) -> Result<Task> {
-    match tx.get(&TASKS, &number)? {
-        None => Err(Failure::not_found(format!("there is no task {number}"))),
-        Some(Record { outcome: Some(_), .. }) => {
-            Err(Failure::not_allowed(format!("task {number} is done already")))
-        }
-        Some(record) => end(tx, number, Record { is_withdrawn: true, ..record }),
+    let record =
+        tx.get(&TASKS, &number)?.ok_or_else(|| Failure::not_found(format!("there is no task {number}")))?;
+    if record.outcome.is_some() {
+        return Err(Failure::not_allowed(format!("task {number} is done already")));
     }
+    end(tx, number, Record { is_withdrawn: true, ..record })
 }
 
 /// The tasks whose time has come and that have not ended, oldest first.

@@ -39,6 +39,7 @@ impl CircuitSummary {
     pub(super) async fn of(platform: &PlatformHandle) -> Result<Self> {
         let PlatformView { circuit, breaker, .. } = platform.view().await?;
         let opening = breaker.opening.as_ref().filter(|_| circuit == Circuit::Open);
+        let defunct = breaker.defunct.map(|one| DefunctSince { since: one.since, reason: one.reason });
         let probes_early = platform.policy().circuit.early_probe;
         let probed_early = opening.filter(|opening| probes_early && opening.next_early_probe < opening.until);
         Ok(Self {
@@ -46,9 +47,7 @@ impl CircuitSummary {
             circuit,
             open_until: opening.map(|opening| opening.until),
             early_probe_at: probed_early.map(|opening| opening.next_early_probe),
-            defunct: breaker
-                .defunct
-                .map(|defunct| DefunctSince { since: defunct.since, reason: defunct.reason }),
+            defunct,
             calls: Counts { ok: breaker.total_successes, failed: breaker.total_failures },
             probes: Counts { ok: breaker.successful_probes, failed: breaker.failed_probes },
             failures_in_a_row: breaker.consecutive_failures,

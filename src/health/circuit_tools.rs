@@ -83,9 +83,8 @@ pub(super) async fn change_and_show(
     let (circuit, probed) = (CircuitSummary::of(&platform).await?, action == Change::Probe);
     // A failed probe has already returned an error above, so this one succeeded.
     let lead = if probed { "The probe succeeded. " } else { "" };
-    Ok(view
-        .answer(format!("{lead}{}", circuit.line(view.now(), view.zone())), &circuit)?
-        .with("probed", probed))
+    let text = format!("{lead}{}", circuit.line(view.now(), view.zone()));
+    Ok(view.answer(text, &circuit)?.with("probed", probed))
 }
 
 /// Applies a change. A probe that fails is an error.
@@ -99,10 +98,10 @@ async fn change(platform: &PlatformHandle, change: Change, reason: Option<String
             return platform.try_key().await;
         }
         Change::Reset => CircuitChange::Reset,
-        Change::Defunct => CircuitChange::Defunct(
-            reason
-                .ok_or_else(|| Failure::bad_argument("reason", "is required to mark a platform defunct"))?,
-        ),
+        Change::Defunct => {
+            let missing = || Failure::bad_argument("reason", "is required to mark a platform defunct");
+            CircuitChange::Defunct(reason.ok_or_else(missing)?)
+        }
         Change::Success => CircuitChange::Record(Observation::Success),
         Change::Failure => {
             CircuitChange::Record(Observation::Failure(reason.unwrap_or("recorded by hand".into())))

@@ -20,10 +20,8 @@ pub(crate) fn problem(loss: &StoreLoss, zone: &Zone) -> Problem {
             "Check the disk, then run `moltkeeper repair`",
         ),
     };
-    let older = loss
-        .log_starts_at
-        .map(|start| format!(", and writes before {}", zone.stamp(start)))
-        .unwrap_or_default();
+    let log_start = loss.log_starts_at.map(|start| zone.stamp(start));
+    let older = log_start.map(|start| format!(", and writes before {start}")).unwrap_or_default();
     let problem = format!(
         "{found}. The sent log gave back {} and {}, so they are not repeated, and every \
              block, pause, veto and request to stop. What may still be missing: inbox items, notes on people, follow-ups, sessions, kv values, knowledge and cron jobs{older}",

@@ -37,9 +37,8 @@ pub(crate) async fn run(ctx: &Ctx, view: &View, command: SuspensionCommand) -> R
         SuspensionCommand::Check { .. } => delivery::check_suspension(&platform).await?,
         SuspensionCommand::Clear { .. } => delivery::clear_suspension(&platform).await?,
     };
-    Ok(view
-        .answer(text(platform.id(), &outcome, view.zone()), &outcome)?
-        .with("platform", platform.id().as_str()))
+    let answer = view.answer(text(platform.id(), &outcome, view.zone()), &outcome)?;
+    Ok(answer.with("platform", platform.id().as_str()))
 }
 
 fn text(platform: &PlatformId, outcome: &SuspensionCheck, zone: &Zone) -> String {
@@ -50,17 +49,13 @@ fn text(platform: &PlatformId, outcome: &SuspensionCheck, zone: &Zone) -> String
         SuspensionCheck::Stands { until } => {
             format!("The account is still suspended on {platform}. Writes wait until {}.", zone.minute(until))
         }
-        SuspensionCheck::LoginRefused => {
-            format!(
-                "The login is refused on {platform}, so the account is still suspended or its key is wrong."
-            )
-        }
+        SuspensionCheck::LoginRefused => format!(
+            "The login is refused on {platform}, so the account is still suspended or its key is wrong."
+        ),
         SuspensionCheck::Lifted => format!("The account is active on {platform}, and writes go again."),
         SuspensionCheck::WarningSeen => format!("The moderator's warning on {platform} counts as seen."),
-        SuspensionCheck::Cleared => {
-            format!(
-                "Writes to {platform} may go again. Only the first will show whether the suspension has ended."
-            )
-        }
+        SuspensionCheck::Cleared => format!(
+            "Writes to {platform} may go again. Only the first will show whether the suspension has ended."
+        ),
     }
 }

@@ -55,11 +55,8 @@ pub(super) fn turn(body: &Value) -> Option<Turn> {
             "tool_use" => {
                 let arguments = block["input"].as_object().cloned().ok_or_else(|| block["input"].to_string());
                 block["input"] = arguments.clone().unwrap_or_default().into();
-                calls.push(ToolCall {
-                    id: block["id"].as_str()?.into(),
-                    tool: block["name"].as_str()?.into(),
-                    arguments,
-                });
+                let (id, tool) = (block["id"].as_str()?.into(), block["name"].as_str()?.into());
+                calls.push(ToolCall { id, tool, arguments });
             }
             _ => {}
         }

@@ -28,11 +28,11 @@ pub(super) fn request(
         match message {
             Message::User(text) => messages.push(json!({"role": "user", "content": text})),
             Message::Model(answer) => messages.push(answer.clone()),
-            Message::Results(results) => messages.extend(
-                results
-                    .iter()
-                    .map(|result| json!({"role": "tool", "tool_call_id": result.id, "content": result.text})),
-            ),
+            Message::Results(results) => {
+                for result in results {
+                    messages.push(json!({"role": "tool", "tool_call_id": result.id, "content": result.text}));
+                }
+            }
         }
     }
     // OpenAI's reasoning models refuse the older name of the limit, and Ollama ignores the newer one.

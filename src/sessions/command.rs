@@ -117,11 +117,8 @@ fn some_time(text: &str) -> Result<Duration, String> {
 }
 
 fn letter(text: &str) -> Result<SessionType, &'static str> {
-    text.trim()
-        .parse()
-        .ok()
-        .and_then(SessionType::from_letter)
-        .ok_or("expected one letter, such as B, R or E")
+    let kind = text.trim().parse().ok().and_then(SessionType::from_letter);
+    kind.ok_or("expected one letter, such as B, R or E")
 }
 
 pub(crate) async fn run(ctx: &Ctx, view: &View, command: SessionCommand) -> Result<Answer> {
@@ -161,14 +158,12 @@ async fn latest(state: &State, limit: usize) -> Result<Vec<Session>> {
 }
 
 async fn find(state: &State, number: Option<u64>) -> Result<Session> {
-    let (found, cause) = match number {
-        Some(number) => (
-            state.read(move |tx| sessions::get(tx, number)).await?,
-            format!("there is no session {number}; sessions are kept for {KEPT_DAYS} days"),
-        ),
-        None => (latest(state, 1).await?.pop(), "there has been no session yet".into()),
+    let Some(number) = number else {
+        let last = latest(state, 1).await?.pop();
+        return last.ok_or_else(|| Failure::bad_input("there has been no session yet"));
     };
-    found.ok_or_else(|| Failure::bad_input(cause))
+    let cause = format!("there is no session {number}; sessions are kept for {KEPT_DAYS} days");
+    state.read(move |tx| sessions::get(tx, number)).await?.ok_or_else(|| Failure::bad_input(cause))
 }
 
 /// A turn's place in the rotation's pattern, with the reason if its type differs from the planned one.

@@ -70,11 +70,8 @@ impl Activity {
 
 impl fmt::Display for Activity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let published: Vec<_> = self
-            .published
-            .iter()
-            .map(|PublishedCount { platform, kind, count }| format!("{platform} {} ×{count}", kind.label()))
-            .collect();
+        let count = |one: &PublishedCount| format!("{} {} ×{}", one.platform, one.kind.label(), one.count);
+        let published: Vec<_> = self.published.iter().map(count).collect();
         if published.is_empty() {
             f.write_str("published nothing")?;
         } else {
@@ -124,14 +121,11 @@ impl Recap {
             Some(other) => format!(", {other}"),
             None => ", not ended".into(),
         };
-        let summary =
-            self.summary.as_ref().map(|summary| format!(" Summary: {}", summary.line(SUMMARY_CHARS)));
-        format!(
-            "Last session ({}, {} ago{ending}): {}.{}",
-            self.session,
-            span(self.active_at, now),
-            self.activity,
-            summary.unwrap_or_default()
-        )
+        let age = span(self.active_at, now);
+        let mut line = format!("Last session ({}, {age} ago{ending}): {}.", self.session, self.activity);
+        if let Some(summary) = &self.summary {
+            line += &format!(" Summary: {}", summary.line(SUMMARY_CHARS));
+        }
+        line
     }
 }

@@ -143,12 +143,11 @@ impl Added {
             (None, _) => "The agent gets it in its next E session.".into(),
         };
         let kept = if *is_new { "Kept as" } else { "That is open already, as" };
-        let mode = if mode.sends() {
-            String::new()
-        } else {
-            format!(" The mode is {mode}, in which it stays open.")
-        };
-        format!("{kept} task {}. {start}{mode}", task.number)
+        let mut text = format!("{kept} task {}. {start}", task.number);
+        if !mode.sends() {
+            text += &format!(" The mode is {mode}, in which it stays open.");
+        }
+        text
     }
 }
 

@@ -1,6 +1,5 @@
 //! `session_begin` and `session_end`.
 
-use moltkeeper_actors::journal::Stage;
 use moltkeeper_actors::{Answer, Ctx, Effect, Failure, NoArguments, Result, Tool, delivery};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -97,25 +96,21 @@ impl EndedSession {
 
 async fn end(ctx: Ctx, view: View, arguments: EndArguments) -> Result<Answer> {
     let EndArguments { summary, follow_ups, done, for_operator, dismiss, dismiss_canned } = arguments;
+    let too_much = |field: &str, most: String| {
+        Failure::bad_argument(field, format!("may have {most} at most; the session is still open"))
+    };
     let note = |field: &str, text: String, max: usize| match text.trim() {
-        long if long.chars().count() > max => Err(Failure::bad_argument(
-            field,
-            format!("may have {max} characters at most; the session is still open"),
-        )),
+        long if long.chars().count() > max => Err(too_much(field, format!("{max} characters"))),
         text => Ok((!text.is_empty()).then(|| ctx.vault.redact_for_storage(text.to_owned()))),
     };
     let summary = note("summary", summary.unwrap_or_default(), MAX_SUMMARY_CHARS)?;
     let for_operator = note("for_operator", for_operator.unwrap_or_default(), guidance::MAX_CHARS)?;
-    let new = follow_ups
-        .into_iter()
-        .flatten()
-        .filter_map(|text| note("follow_ups", text, follow_ups::MAX_CHARS).transpose());
-    let new = new.collect::<Result<Vec<_>>>()?;
+    let mut new = Vec::new();
+    for text in follow_ups.unwrap_or_default() {
+        new.extend(note("follow_ups", text, follow_ups::MAX_CHARS)?);
+    }
     if new.len() > follow_ups::ADDED_AT_ONCE {
-        return Err(Failure::bad_argument(
-            "follow_ups",
-            format!("may have {} items at most; the session is still open", follow_ups::ADDED_AT_ONCE),
-        ));
+        return Err(too_much("follow_ups", format!("{} items", follow_ups::ADDED_AT_ONCE)));
     }
 
     // Dismissing here saves the request that a call of `engage_inbox` would take.
@@ -129,10 +124,9 @@ async fn end(ctx: Ctx, view: View, arguments: EndArguments) -> Result<Answer> {
     let notes = Handover { summary, follow_ups: new, done, may_write, for_operator };
     let HandedOver { session, dropped, not_open, tasks } =
         handover::end_session(&ctx.state, number, notes).await?;
-    let (challenged, others): (Vec<_>, Vec<_>) = delivery::waiting(&ctx.state)
-        .await?
-        .into_iter()
-        .partition(|entry| matches!(entry.stage, Stage::Challenged { .. }));
+    let outbox = delivery::waiting(&ctx.state).await?;
+    let (challenged, others): (Vec<_>, Vec<_>) =
+        outbox.into_iter().partition(|entry| entry.stage.is_challenged());
     let ended = EndedSession {
         session: number,
         activity: Activity::of(&session),

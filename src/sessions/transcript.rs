@@ -149,16 +149,12 @@ pub(super) fn show(Detail { session, texts, steps, unpublished }: &Detail, view:
             let how = if visited { "visited" } else { "only checked" };
             format!("{id}: {how}; requests: {}, failed: {}", api.requests, api.errors)
         });
+    let published = session.published.iter().map(|write| format!("{}: {}", write.platform, write.line));
+    let unpublished = unpublished.iter().map(|entry| entry_text::line(entry, usize::MAX, view));
     let parts: [(&str, Vec<String>); 6] = [
         ("Platforms", platforms.collect()),
-        (
-            "Published",
-            session.published.iter().map(|write| format!("{}: {}", write.platform, write.line)).collect(),
-        ),
-        (
-            "Not published",
-            unpublished.iter().map(|entry| entry_text::line(entry, usize::MAX, view)).collect(),
-        ),
+        ("Published", published.collect()),
+        ("Not published", unpublished.collect()),
         ("Threads", session.threads.iter().map(Ref::to_string).collect()),
         ("People", session.people.iter().map(Name::to_string).collect()),
         ("Skipped", session.skips.iter().map(|(id, cause)| format!("{id}: {cause}")).collect()),

@@ -71,22 +71,18 @@ async fn try_model(ctx: &Ctx, model_key: Option<Credential>) -> Result<AgentFind
         Ok(true) => {
             AgentFinding::new(Severity::Fine, Found::ModelAnswers, format!("{name} answers, and calls tools"))
         }
-        Ok(false) => AgentFinding::new(
-            Severity::Note,
-            Found::NoToolCall,
-            format!("{name} answers, but did not call a tool when asked to"),
-        ),
-        Err(NoAnswer::OverBudget) => AgentFinding::new(
-            Severity::Note,
-            Found::ModelNotTried,
-            "the model was not tried, as today's tokens are spent",
-        ),
+        Ok(false) => {
+            let message = format!("{name} answers, but did not call a tool when asked to");
+            AgentFinding::new(Severity::Note, Found::NoToolCall, message)
+        }
+        Err(NoAnswer::OverBudget) => {
+            let message = "the model was not tried, as today's tokens are spent";
+            AgentFinding::new(Severity::Note, Found::ModelNotTried, message)
+        }
         Err(NoAnswer::Trouble(trouble)) => {
             let message = format!("{trouble}. {}", trouble.remedy(model.settings.api.key_variable()));
-            AgentFinding {
-                fault: Some(trouble.fault),
-                ..AgentFinding::new(Severity::Fault, Found::ModelFailed, message)
-            }
+            let finding = AgentFinding::new(Severity::Fault, Found::ModelFailed, message);
+            AgentFinding { fault: Some(trouble.fault), ..finding }
         }
         Err(NoAnswer::Failed(failure)) => return Err(failure),
     })

@@ -107,14 +107,12 @@ pub(crate) async fn run(
         let platform = PlatformId::from_static(Mastodon::ID);
         examined.push(PlatformFindings { platform, findings: vec![Finding::Off { setting }] });
     }
+    let doubt = app.mode_in_doubt.as_ref();
     let mut report = DoctorReport {
         home: home.path().display().to_string(),
         has_config_file: home.file("config.toml").exists() || app.settings.file.agent.is_some(),
         mode: ctx.call.mode(),
-        mode_in_doubt: app
-            .mode_in_doubt
-            .as_ref()
-            .map(|doubt| format!("{}. {}", doubt.problem(), doubt.remedy())),
+        mode_in_doubt: doubt.map(|doubt| format!("{}. {}", doubt.problem(), doubt.remedy())),
         store_format: moltkeeper_actors::FORMAT,
         lacks_credentials: platforms.iter().all(|platform| platform.spec().missing_setting.is_some()),
         only_awaits_claim: false,

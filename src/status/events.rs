@@ -119,9 +119,8 @@ impl Position {
                 events.extend(heard(tx, ctx, text)?);
             }
         }
-        for id in
-            std::mem::take(&mut self.open).into_iter().chain((self.last_entry + 1..=last_entry).map(EntryId))
-        {
+        let new_entries = (self.last_entry + 1..=last_entry).map(EntryId);
+        for id in std::mem::take(&mut self.open).into_iter().chain(new_entries) {
             match journal::find(tx, id)? {
                 Some(entry) if entry.stage.is_open() => drop(self.open.insert(id)),
                 entry => events.extend(entry.map(settled)),
@@ -132,12 +131,9 @@ impl Position {
     }
 }
 
-fn heard(
-    tx: &Tx,
-    ctx: &Ctx,
-    PastText { platform, locator, ours, person, text, audience, read, .. }: PastText,
-) -> Result<Option<Event>> {
-    let is_hidden = person.as_ref().is_some_and(|author| ctx.blocklist().hides(&platform, author));
+fn heard(tx: &Tx, ctx: &Ctx, past: PastText) -> Result<Option<Event>> {
+    let is_hidden = past.is_hidden(ctx.blocklist());
+    let PastText { platform, locator, ours, person, text, audience, read, .. } = past;
     let Some(locator) = locator.filter(|_| !ours && !is_hidden && read.is_none()) else { return Ok(None) };
     if matches!(items::find(tx, &platform, &locator.id)?, Some((InboxList::SetAside, _))) {
         return Ok(None);
@@ -154,13 +150,8 @@ fn settled(entry: Entry) -> Event {
     };
     let item =
         entry.parts.first().or(entry.locator.as_ref()).map(|locator| Ref::new(&entry.platform, locator));
-    Event::WriteSettled {
-        entry: entry.id.0,
-        kind: entry.action.kind(),
-        platform: entry.platform,
-        outcome,
-        item,
-    }
+    let kind = entry.action.kind();
+    Event::WriteSettled { entry: entry.id.0, kind, platform: entry.platform, outcome, item }
 }
 
 /// Finds the events, one after another.
@@ -217,9 +208,9 @@ impl Watcher {
         let mut position = self.position.clone();
         let looked = self.system.operate(self.scope.clone(), |ctx| async move {
             let mut problems = Verdict::reach(&ctx).await?.needs_a_person;
-            problems
-                .iter_mut()
-                .for_each(|one| one.problem = ctx.vault.redact_for_storage(one.problem.clone()));
+            for one in &mut problems {
+                one.problem = ctx.vault.redact_for_storage(one.problem.clone());
+            }
             ctx.state.clone().read(move |tx| Ok((position.advance(tx, &ctx)?, position, problems))).await
         });
         let ((events, is_all), position, problems) = looked.await?;
@@ -229,12 +220,8 @@ impl Watcher {
         for Problem { platform, kind, since, problem, remedy } in problems {
             let identity = (platform.clone(), kind.clone(), since);
             if !told.contains(&identity) {
-                self.ready.push_back(Event::NeedsPerson {
-                    subject: platform.to_string(),
-                    kind,
-                    problem,
-                    remedy,
-                });
+                let subject = platform.to_string();
+                self.ready.push_back(Event::NeedsPerson { subject, kind, problem, remedy });
             }
             self.told.insert(identity);
         }

@@ -159,8 +159,8 @@ impl Tally {
 impl Report {
     /// The report from `since` until now. It is compared with the time from `earlier` to `since`.
     pub(crate) async fn gather(ctx: &Ctx, since: Time, earlier: Time) -> Result<Self> {
-        let (state, blocklist, spent) =
-            (&ctx.state, ctx.blocklist().clone(), Spent::since(ctx, since).await?);
+        let (state, blocklist) = (&ctx.state, ctx.blocklist().clone());
+        let spent = Spent::since(ctx, since).await?;
         let with_posts = platforms_with_posts(&ctx.platforms);
         index::catch_up(state).await?;
         let report = state.read(move |tx| {
@@ -224,8 +224,8 @@ impl Report {
         (self.earned.people, self.earned.most_heard) = heard.finish();
         waits.sort_unstable();
         self.waits.answered = waits.len();
-        (self.waits.median_seconds, self.waits.longest_seconds) =
-            (waits.get(waits.len() / 2).copied(), waits.last().copied());
+        self.waits.median_seconds = waits.get(waits.len() / 2).copied();
+        self.waits.longest_seconds = waits.last().copied();
         Ok(())
     }
 

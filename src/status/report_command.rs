@@ -90,29 +90,23 @@ fn best_post(post: &Post, now: Time, zone: &Zone) -> [String; 3] {
 }
 
 fn compared(count: u64, earlier: u64, period: &str) -> String {
-    match count.abs_diff(earlier) {
-        0 => format!("That is as many as in the {period} before."),
-        change => {
-            let way = if count > earlier { "more" } else { "fewer" };
-            format!("That is {change} {way} than the {earlier} of the {period} before.")
-        }
+    if count == earlier {
+        return format!("That is as many as in the {period} before.");
     }
+    let way = if count > earlier { "more" } else { "fewer" };
+    format!("That is {} {way} than the {earlier} of the {period} before.", count.abs_diff(earlier))
 }
 
 fn said(said: &Said) -> Vec<String> {
     let places = said.by_platform.iter().map(|(platform, count)| format!("{count} on {platform}"));
+    let (posts, replies) = (counted(said.posts, "post"), counted(said.replies, "reply"));
     let mut lines = vec![match said.posts + said.replies {
         0 => "It published no post or reply.".into(),
-        _ => format!(
-            "It published {} and {}: {}.",
-            counted(said.posts, "post"),
-            counted(said.replies, "reply"),
-            listed(places)
-        ),
+        _ => format!("It published {posts} and {replies}: {}.", listed(places)),
     }];
-    lines.extend(
-        (said.people > 0).then(|| format!("It answered {}", people(said.people, &said.most_answered))),
-    );
+    if said.people > 0 {
+        lines.push(format!("It answered {}", people(said.people, &said.most_answered)));
+    }
     if said.votes + said.follows > 0 {
         let (votes, follows) = (counted(said.votes, "vote"), counted(said.follows, "account"));
         lines.push(format!("It cast {votes} and followed {follows}."));
@@ -160,10 +154,9 @@ fn trouble(trouble: &Trouble) -> Vec<String> {
     let counts = counts.into_iter().filter(|(_, count)| *count > 0);
     let mut lines: Vec<_> =
         counts.map(|(what, count)| format!("{what}: {}.", counted(count, "write"))).collect();
-    let refused = trouble.refused.iter();
-    lines.extend(
-        refused.map(|(kind, count)| format!("Refused {}: {}.", why_refused(kind), counted(*count, "write"))),
-    );
+    for (kind, count) in &trouble.refused {
+        lines.push(format!("Refused {}: {}.", why_refused(kind), counted(*count, "write")));
+    }
     if lines.is_empty() { vec!["Nothing was flagged or refused.".into()] } else { lines }
 }
 
@@ -189,12 +182,11 @@ fn waits(waits: &Waits, now: Time) -> Vec<String> {
     let answered = match waits.median_seconds.zip(waits.longest_seconds) {
         None => "It answered nothing from its inbox.".into(),
         Some((only, _)) if waits.answered == 1 => format!("Its one answer came after {}.", words(only)),
-        Some((median, longest)) => format!(
-            "Half of its {} answers came within {}, and the slowest after {}.",
-            waits.answered,
-            words(median),
-            words(longest)
-        ),
+        Some((median, longest)) => {
+            let count = waits.answered;
+            let (median, longest) = (words(median), words(longest));
+            format!("Half of its {count} answers came within {median}, and the slowest after {longest}.")
+        }
     };
     let waiting = waits.oldest_waiting_since.map_or("Nobody is waiting now.".into(), |oldest| {
         let items = counted(waits.still_waiting, "real item");
@@ -209,13 +201,9 @@ fn reading(sessions: &Sessions) -> Vec<String> {
     let Some(each) = sessions.shown_bytes.checked_div(sessions.count) else {
         return vec!["There was no session.".into()];
     };
-    let mut lines = vec![format!(
-        "{} made {} and read {} of results, about {} each.",
-        counted(sessions.count, "session"),
-        counted(sessions.calls, "tool call"),
-        size(sessions.shown_bytes),
-        size(each)
-    )];
+    let (count, calls) = (counted(sessions.count, "session"), counted(sessions.calls, "tool call"));
+    let (all, each) = (size(sessions.shown_bytes), size(each));
+    let mut lines = vec![format!("{count} made {calls} and read {all} of results, about {each} each.")];
     lines.extend((sessions.failed > 0).then(|| format!("{} failed.", counted(sessions.failed, "session"))));
     lines
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use moltkeeper_actors::journal::{EntryId, HoldReason};
+use moltkeeper_actors::records::account::Problem;
 use moltkeeper_actors::records::sessions::{self, Ending};
 use moltkeeper_actors::{Answer, Ctx, Mode, PlatformHandle, PlatformView, Result};
 use moltkeeper_platforms::{ActionKind, Name, PlatformId, Time, span};
@@ -149,26 +150,20 @@ impl Status {
     fn text(&self) -> String {
         let (owner, now) = (&self.owner, self.now);
         let place = if owner.sandbox { ", sandbox" } else { "" };
-        let mut text = format!(
-            "moltkeeper {} (pid {}, up {}), mode {}{place}\n",
-            owner.version,
-            owner.pid,
-            span(owner.started_at, now),
-            self.mode
-        );
+        let OwnerStatus { version, pid, .. } = owner;
+        let uptime = span(owner.started_at, now);
+        let mut text = format!("moltkeeper {version} (pid {pid}, up {uptime}), mode {}{place}\n", self.mode);
         if !self.hold.is_empty() {
             let _ = writeln!(text, "Writes that are held for approval: {}.", hold_text::kinds(&self.hold));
         }
         if self.verdict.all_is_well {
             text += "\nNothing needs a person.\n";
         }
-        for (title, problems) in
-            [("Needs a person", &self.verdict.needs_a_person), ("To watch", &self.verdict.cautions)]
-        {
+        let Verdict { needs_a_person, cautions, .. } = &self.verdict;
+        for (title, problems) in [("Needs a person", needs_a_person), ("To watch", cautions)] {
             text.extend((!problems.is_empty()).then(|| format!("\n{title}:\n")));
-            for problem in problems {
-                let _ =
-                    writeln!(text, "  {}: {}\n    {}.", problem.platform, problem.problem, problem.remedy);
+            for Problem { platform, problem, remedy, .. } in problems {
+                let _ = writeln!(text, "  {platform}: {problem}\n    {remedy}.");
             }
         }
 
@@ -177,22 +172,18 @@ impl Status {
         for (id, platform) in &self.platforms {
             text.extend(platform.no_writes.as_ref().map(|why| format!("{id}: {why}\n")));
         }
-        let entries: Vec<_> = self
-            .outbox
-            .iter()
-            .map(|entry| format!("{} ({} {}, {})", entry.id, entry.platform, entry.kind.label(), entry.stage))
-            .collect();
+        let line =
+            |one: &OutboxStatus| format!("{} ({} {}, {})", one.id, one.platform, one.kind.label(), one.stage);
+        let entries: Vec<_> = self.outbox.iter().map(line).collect();
         let entries = if entries.is_empty() { "empty".into() } else { entries.join(", ") };
         let _ = writeln!(text, "Outbox: {entries}");
         let held = self.outbox.iter().filter(|entry| entry.needs_approval).count();
         text.extend((held > 0).then(|| format!("Writes waiting for approval: {held}\n")));
-        if let Some(session) = &self.last_session {
-            let ending = session.ending.map_or("open".into(), |ending| ending.to_string());
-            let (number, ago) = (session.number, span(session.active_at, now));
-            let _ = writeln!(
-                text,
-                "Last session: {number} ({ending}), {ago} ago; calls: {}, published: {}",
-                session.calls, session.published
+        if let Some(SessionStatus { number, active_at, ending, calls, published }) = self.last_session {
+            let ending = ending.map_or("open".into(), |ending| ending.to_string());
+            let ago = span(active_at, now);
+            text += &format!(
+                "Last session: {number} ({ending}), {ago} ago; calls: {calls}, published: {published}\n"
             );
         }
         let _ = writeln!(text, "Used today: {}.", self.budget);

@@ -62,11 +62,13 @@ pub(crate) async fn next(
     }
     let mut next = Next::Nothing;
     for (news, subject) in current.into_iter().zip(subjects) {
-        match sent.iter().any(|sent| sent.subject == subject) {
-            true => {}
-            false if news.is_ready(ctx.state.now()) => return Ok(Next::Tell(news)),
-            false => next = Next::Soon,
+        if sent.iter().any(|sent| sent.subject == subject) {
+            continue;
         }
+        if news.is_ready(ctx.state.now()) {
+            return Ok(Next::Tell(news));
+        }
+        next = Next::Soon;
     }
     Ok(next)
 }
@@ -103,15 +105,13 @@ impl News {
         }
     }
 
-    /// It goes by the draft as it was read. The store may be further along by now, but the message would not be.
+    /// Whether it can be sent now. A draft is judged as it was read, even if the store knows more by now, because
+    /// the message is made from that copy.
     fn is_ready(&self, now: Time) -> bool {
         let Self::Draft(group) = self else { return true };
-        group.drafts().find(|draft| draft.needs_approval).is_none_or(
-            |Draft { entry, awaits_lookup, .. }| {
-                let is_complete = entry.stage == Stage::Held && !awaits_lookup;
-                is_complete || (now - entry.changed_at).abs() >= LOOKUP_TIME
-            },
-        )
+        let Some(draft) = group.drafts().find(|draft| draft.needs_approval) else { return true };
+        let is_complete = draft.entry.stage == Stage::Held && !draft.awaits_lookup;
+        is_complete || (now - draft.entry.changed_at).abs() >= LOOKUP_TIME
     }
 }
 

@@ -66,12 +66,12 @@ struct User {
 impl Update {
     /// The private chat that this came from, if it came from one.
     pub(crate) fn private_chat(&self) -> Option<i64> {
-        let (chat, from) =
-            match (self.message.as_ref().or(self.edited_message.as_ref()), &self.callback_query) {
-                (Some(message), None) => (&message.chat, message.from.as_ref()?),
-                (None, Some(tap)) => (&tap.message.chat, &tap.from),
-                _ => return None,
-            };
+        let message = self.message.as_ref().or(self.edited_message.as_ref());
+        let (chat, from) = match (message, &self.callback_query) {
+            (Some(message), None) => (&message.chat, message.from.as_ref()?),
+            (None, Some(tap)) => (&tap.message.chat, &tap.from),
+            _ => return None,
+        };
         (chat.r#type == "private" && chat.id == from.id).then_some(chat.id)
     }
 }

@@ -73,9 +73,8 @@ fn finish_tasks(
     may_write: bool,
 ) -> Result<(TaskNumbers, Vec<u64>)> {
     let (due, mut numbers) = (tasks::due(tx)?, TaskNumbers::default());
-    let (of_tasks, others): (Vec<_>, Vec<_>) = BTreeSet::from_iter(done)
-        .into_iter()
-        .partition(|number| due.iter().any(|task| task.number == *number));
+    let is_task = |number: &u64| due.iter().any(|task| task.number == *number);
+    let (of_tasks, others): (Vec<_>, Vec<_>) = BTreeSet::from_iter(done).into_iter().partition(is_task);
     for number in of_tasks {
         let waiting =
             journal::open_entries(tx)?.into_iter().filter(|entry| entry.session == Some(session.number));

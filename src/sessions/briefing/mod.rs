@@ -226,11 +226,9 @@ async fn plan(
 ) -> Result<Vec<PlatformPlan>> {
     let mut plans = Vec::new();
     for (platform, check) in platforms.iter().zip(checks) {
-        let unanswered = waiting
-            .iter()
-            .filter(|waiting| waiting.summary.platform == *platform.id() && waiting.needs_an_answer());
-        let (unanswered, down_now) =
-            (unanswered.count(), check.error.as_ref().is_some_and(Failure::is_outage));
+        let on_platform = waiting.iter().filter(|one| one.summary.platform == *platform.id());
+        let unanswered = on_platform.filter(|one| one.needs_an_answer()).count();
+        let down_now = check.error.as_ref().is_some_and(Failure::is_outage);
         plans.push(PlatformPlan::of(platform, unanswered, down_now).await?);
     }
     plans.sort_by_key(|plan| Reverse((plan.is_ready(), plan.weight(now))));
@@ -246,7 +244,7 @@ impl OutboxSummary {
         // Then come the posts whose time has come, which have an hour.
         entries.sort_by_key(|entry| {
             let is_due = entry.stage != Stage::Held && entry.late_at().is_some();
-            (!matches!(entry.stage, Stage::Challenged { .. }), !is_due)
+            (!entry.stage.is_challenged(), !is_due)
         });
         let mut summary = Self {
             total: entries.len(),

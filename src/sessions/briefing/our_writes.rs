@@ -80,10 +80,9 @@ impl OurWrites {
                 let earlier =
                     told.upvotes.iter().find(|(item, _)| *item == post.r#ref).map_or(0, |(_, count)| *count);
                 post.new_upvotes = upvotes.map(|count| count.saturating_sub(earlier));
-                post.new_replies = answered
-                    .iter()
-                    .filter(|(platform, id)| (platform, id) == (&post.r#ref.platform, &post.r#ref.locator.id))
-                    .count();
+                let this_post = (&post.r#ref.platform, &post.r#ref.locator.id);
+                post.new_replies =
+                    answered.iter().filter(|(platform, id)| (platform, id) == this_post).count();
                 now_told.upvotes.push((post.r#ref.clone(), upvotes.unwrap_or(earlier)));
             }
             if let Some(recipient) = engaging.filter(|_| now_told != told) {
@@ -142,8 +141,8 @@ fn answered_since(tx: &Tx, number: u64, blocklist: &Blocklist) -> Result<Vec<(Pl
     let mut answered = Vec::new();
     let newer =
         history::newest_first(tx).take_while(|row| !matches!(row, Ok((later, _)) if *later <= number));
-    for row in newer.filter(|row| !matches!(row, Ok((_, text)) if text.read.is_some())).take(TEXTS_LOOKED_AT)
-    {
+    let by_or_to_us = newer.filter(|row| !matches!(row, Ok((_, text)) if text.read.is_some()));
+    for row in by_or_to_us.take(TEXTS_LOOKED_AT) {
         let (_, text) = row?;
         let is_hidden = text.is_hidden(blocklist);
         let Some(parent) = text.parent.filter(|_| !(text.ours || text.canned || is_hidden)) else { continue };

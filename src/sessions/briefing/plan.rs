@@ -53,10 +53,9 @@ impl PlatformPlan {
         let blocklist = platform.blocklist().clone();
         let stored = platform.read_store(move |tx, on| {
             let mut channels = stats::channels(tx, on).collect::<Result<Vec<_>>>()?;
+            let is_a_day_ago = |at: Time| (tx.now() - at).num_hours() >= 24;
             channels.retain(|channel| {
-                forum
-                    && !channel.unreadable
-                    && channel.browsed_at.is_none_or(|at| (tx.now() - at).num_hours() >= 24)
+                forum && !channel.unreadable && channel.browsed_at.is_none_or(is_a_day_ago)
             });
             channels.sort_by_key(|channel| (channel.browsed_at, Reverse(channel.seen)));
             let names = channels.into_iter().take(CHANNELS_SHOWN).map(|channel| channel.name);

@@ -24,10 +24,8 @@ fn useful(tx: &Tx) -> Result<Option<Session>> {
 }
 
 fn latest(tx: &Tx, current: Option<u64>, chosen: impl Fn(&Session) -> bool) -> Result<Option<Session>> {
-    let mut earlier = sessions::newest_first(tx).take(LOOKED_AT);
-    earlier
-        .find(|row| row.as_ref().map_or(true, |one| Some(one.number) != current && chosen(one)))
-        .transpose()
+    let is_wanted = |one: &Session| Some(one.number) != current && chosen(one);
+    sessions::newest_first(tx).take(LOOKED_AT).find(|row| row.as_ref().map_or(true, is_wanted)).transpose()
 }
 
 /// The session before `current` to recap, and perhaps a second one whose summary is shown beside it. With

@@ -59,9 +59,9 @@ fn before_messages(briefing: &Briefing, page: &mut TextPage, view: &View) {
 
 fn after_messages(briefing: &Briefing, page: &mut TextPage, view: &View) {
     if briefing.inbox.canned > 0 {
+        let canned = briefing.inbox.canned;
         page.line(format!(
-            "{} canned: engage_inbox lists them, and dismiss_canned=true dismisses them.",
-            briefing.inbox.canned
+            "{canned} canned: engage_inbox lists them, and dismiss_canned=true dismisses them."
         ));
     }
     inbox_tool::note_set_aside(briefing.inbox.set_aside, page);
@@ -110,11 +110,8 @@ fn own_names(plans: &[PlatformPlan]) -> Option<String> {
     (!names.is_empty()).then(|| format!("You are {}.", names.join("; ")))
 }
 
-fn from_operator(
-    FromOperator { tasks, notes, answers, corrections }: &FromOperator,
-    page: &mut TextPage,
-    view: &View,
-) {
+fn from_operator(operator: &FromOperator, page: &mut TextPage, view: &View) {
+    let FromOperator { tasks, notes, answers, corrections } = operator;
     notes.iter().for_each(|note| page.line(format!("Your operator's note: {}", note.text)));
     for task in tasks {
         let again = if task.was_shown { " (shown before, so you may have done it)" } else { "" };
@@ -159,11 +156,10 @@ fn platforms(plans: &[PlatformPlan], page: &mut TextPage, now: Time) {
 /// The reasons for a platform's place in the order, and what limits writing there. If nothing limits it, that
 /// is not mentioned, because a model would take "can post now" for an order.
 fn reasons_and_budget(plan: &PlatformPlan, now: Time) -> String {
+    let visit = plan.last_visit_at.map(|at| format!("visited {} ago", span(at, now)));
     let reasons = [
         (plan.waiting > 0).then(|| format!("{} waiting", plan.waiting)),
-        Some(
-            plan.last_visit_at.map_or("never visited".into(), |at| format!("visited {} ago", span(at, now))),
-        ),
+        Some(visit.unwrap_or("never visited".into())),
         (plan.writes > 0).then(|| {
             let earned = if plan.is_room { "mentions" } else { "replies" };
             format!("{:.1} {earned} a write", plan.replies_earned as f64 / plan.writes as f64)

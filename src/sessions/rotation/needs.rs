@@ -103,9 +103,8 @@ async fn ask_platforms(ctx: &Ctx) -> Result<Asked> {
     for (platform, check) in platforms.iter().zip(checks) {
         let ((has_more, failure), id) = (check?, platform.id());
         asked.unread.extend(has_more.then(|| id.clone()));
-        asked
-            .unchecked
-            .extend(failure.map(|failure| (id.clone(), failure.describe(platform.now(), platform.zone()))));
+        let why = failure.map(|failure| failure.describe(platform.now(), platform.zone()));
+        asked.unchecked.extend(why.map(|why| (id.clone(), why)));
     }
     Ok(asked)
 }
@@ -143,8 +142,8 @@ impl Needs {
     /// Works out the needs from the store. If it `asks_platforms`, their news is fetched first.
     pub(super) async fn of(ctx: &Ctx, asks_platforms: bool) -> Result<Self> {
         let asked = if asks_platforms { ask_platforms(ctx).await? } else { Asked::default() };
-        let (settings, last_run) =
-            (&ctx.app().settings.file, ctx.state.read(Rotation::load).await?.engaged_at);
+        let settings = &ctx.app().settings.file;
+        let last_run = ctx.state.read(Rotation::load).await?.engaged_at;
         let (inbox, now, mut reasons) = (InboxView::new(&ctx.platforms), ctx.state.now(), Vec::new());
         // A last run that is dated in the future came from a wrong clock, so it delays nothing.
         let after_last_run = |wait| last_run.filter(|run| *run <= now).map_or(now, |run| later(run, wait));

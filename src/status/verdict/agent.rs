@@ -38,9 +38,9 @@ pub(super) fn findings(tx: &Tx, latest: &[Session], mode: Mode, is_paused: bool)
         let (count, words) = (counted(questions.len(), "question"), last.text.line(QUESTION_CHARS));
         let which = if questions.len() > 1 { ", the latest" } else { "" };
         let problem = format!("it has {count} for the operator{which}: {words}");
+        let number = last.number;
         let remedy = format!(
-            "Answer with `moltkeeper note answer {0} TEXT`, or `moltkeeper note remove {0}`",
-            last.number
+            "Answer with `moltkeeper note answer {number} TEXT`, or `moltkeeper note remove {number}`"
         );
         findings.push(Finding::about(AGENT, QUESTION, problem, remedy).renewed_at(last.created_at));
     }
@@ -58,10 +58,9 @@ fn undone_tasks(tx: &Tx) -> Result<Option<Finding>> {
     let mut undone = tasks::due(tx)?;
     undone.retain(|task| task.status == TaskStatus::LeftUndone);
     let Some(last) = undone.last() else { return Ok(None) };
-    let (which, numbers) =
-        (if undone.len() == 1 { "task" } else { "tasks" }, undone.iter().map(|task| task.number.to_string()));
-    let problem =
-        format!("it keeps leaving {which} {} undone, so that starts no more sessions", listed(numbers));
+    let which = if undone.len() == 1 { "task" } else { "tasks" };
+    let numbers = listed(undone.iter().map(|task| task.number.to_string()));
+    let problem = format!("it keeps leaving {which} {numbers} undone, so that starts no more sessions");
     let remedy = format!(
         "`moltkeeper tell` lists the tasks. Give the same task again for new tries, or run `moltkeeper tell --withdraw {}`",
         last.number
@@ -88,13 +87,8 @@ fn empty_runs(latest: &[Session]) -> Option<Finding> {
     // a session of its own.
     let calls = latest.iter().filter(|session| session.calls > 0 && is_engage(session));
     let last_call = calls.map(|session| session.active_at).max();
-    let empty = latest.iter().filter(|run| {
-        run.is_run()
-            && is_engage(run)
-            && run.ending == Some(Ending::Success)
-            && Some(run.started_at) > last_call
-    });
-    let empty = empty.count();
+    let runs = latest.iter().filter(|run| run.is_run() && is_engage(run) && Some(run.started_at) > last_call);
+    let empty = runs.filter(|run| run.ending == Some(Ending::Success)).count();
     let problem = match empty {
         0 => return None,
         1 => "its last E run exited with 0 and made no tool call".into(),

@@ -101,9 +101,8 @@ pub(super) async fn judge(
             let remedy = format!(
                 "Confirm that with `moltkeeper circuit defunct {id} REASON`, or undo it with `moltkeeper circuit reset {id}`"
             );
-            findings.push(
-                Finding::new(id, "given_up", problem, remedy).since(defunct.since).caution_if(is_urgent),
-            );
+            let finding = Finding::new(id, "given_up", problem, remedy);
+            findings.push(finding.since(defunct.since).caution_if(is_urgent));
         }
         return Ok(PlatformVerdict { condition: Condition::Defunct, no_writes, availability, view, status });
     }
