@@ -132,11 +132,10 @@ impl Builder {
         if settings.sandbox {
             self.options.platforms.clear();
         }
-        let owner =
-            Owner::start(settings, OwnerKind::Embedded, self.options).await.map_err(|error| match error {
-                Error::Store(why) => Error::Owner(why),
-                other => other,
-            })?;
+        let owner = match Owner::start(settings, OwnerKind::Embedded, self.options).await {
+            Err(Error::Store(why)) => return Err(Error::Owner(why)),
+            started => started?,
+        };
         Ok(Moltkeeper { client: new_client(&owner), owner })
     }
 }

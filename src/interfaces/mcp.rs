@@ -69,11 +69,10 @@ impl Tools for Offer {
             Backend::Local(client, _) => client.call(tool.name, arguments, Form::Text, cancel).await,
             Backend::Refusing(failure) => Reply::failed(failure.clone()),
             Backend::Remote(front) => {
-                let called =
-                    front.call(tool.name, tool.hints.read_only, arguments, Form::Text, &cancel).await;
-                called.unwrap_or_else(|error| {
-                    Reply::failed(Failure::new(FailureKind::Unavailable, format!("{error}.")))
-                })
+                let unavailable =
+                    |error| Reply::failed(Failure::new(FailureKind::Unavailable, format!("{error}.")));
+                let called = front.call(tool.name, tool.hints.read_only, arguments, Form::Text, &cancel);
+                called.await.unwrap_or_else(unavailable)
             }
         })
     }

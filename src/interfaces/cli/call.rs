@@ -57,8 +57,8 @@ pub(super) async fn run(settings: Settings, arguments: Arguments) -> Result<Repl
         Err(failure) => return Ok(Reply::failed(failure)),
     };
     let form = if json { Form::TextAndData } else { Form::Text };
-    let (front, is_read_only) =
-        (Front::new(settings, SessionHolder::Shared), tool.is_some_and(|tool| tool.hints.read_only));
+    let front = Front::new(settings, SessionHolder::Shared);
+    let is_read_only = tool.is_some_and(|tool| tool.hints.read_only);
     let mut reply = front.call(&name, is_read_only, arguments, form, &CancellationToken::new()).await?;
     if let Some(mut unknown) = reply.failure.take_if(|failure| failure.kind == FailureKind::UnknownTool) {
         unknown.cause += LISTED_BY;
@@ -79,8 +79,7 @@ fn parse_pairs(tool: Option<&Tool>, pairs: &[String]) -> Result<JsonObject, Fail
             None => "is not KEY=VALUE; quote a value that has spaces",
         };
         let usage = tool.map(|tool| format!(". Usage: {}", Usage::of(tool.whole()))).unwrap_or_default();
-        let cause = format!("argument {} {problem}{usage}", at + 1);
-        return Err(Failure::bad_input(cause));
+        return Err(Failure::bad_input(format!("argument {} {problem}{usage}", at + 1)));
     }
     Ok(arguments)
 }
@@ -109,20 +108,14 @@ struct Parameter {
 }
 
 impl Usage {
-    fn of(tool: OfferedTool) -> Self {
-        let schema = &tool.schema;
+    fn of(OfferedTool { name, toolset, description, schema, .. }: OfferedTool) -> Self {
         let required = schema.get("required").and_then(|names| names.as_array());
         let properties = schema.get("properties").and_then(|fields| fields.as_object());
         let arguments = properties.into_iter().flat_map(|fields| fields.keys()).map(|name| Parameter {
             name: name.clone(),
             required: required.is_some_and(|names| names.iter().any(|one| one == name)),
         });
-        Self {
-            name: tool.name,
-            toolset: tool.toolset,
-            description: tool.description,
-            arguments: arguments.collect(),
-        }
+        Self { name, toolset, description, arguments: arguments.collect() }
     }
 }
 

@@ -118,10 +118,8 @@ impl Demo {
 
     /// Runs and shows an operator's command.
     async fn command(&self, words: &[&str]) -> Result<(), Error> {
-        let quoted = words
-            .iter()
-            .map(|word| if word.contains(' ') { format!(" '{word}'") } else { format!(" {word}") });
-        say(&format!("\n$ moltkeeper{}", String::from_iter(quoted)));
+        let quoted = |word: &&str| if word.contains(' ') { format!(" '{word}'") } else { format!(" {word}") };
+        say(&format!("\n$ moltkeeper{}", String::from_iter(words.iter().map(quoted))));
         let output = self.program()?.args(words).output().await.map_err(step_failed)?;
         String::from_utf8_lossy(&output.stdout).lines().for_each(|line| say(&format!("    {line}")));
         expect(output.status.success(), &format!("`{}` succeeds", words.join(" ")))
@@ -169,9 +167,8 @@ impl Demo {
         );
         self.sandbox.inject(Service::Bluesky, Fault::ReplyLost, When::next(1).writes());
         agent.ok("engage_reply", json!({"ref": refs[2], "text": "I write every attempt down before I make it. I will tell you next time how that went."})).await?;
-        agent
-            .ok("engage_reply", json!({"ref": refs[1], "text": "Here, and catching up on the backlog."}))
-            .await?;
+        let greeting = json!({"ref": refs[1], "text": "Here, and catching up on the backlog."});
+        agent.ok("engage_reply", greeting).await?;
 
         say("\n== It notes whom it met, and what it promised. ==");
         agent.ok("engage_note", json!({"name": answered[0].author, "ref": refs[0], "note": NOTE})).await?;
@@ -247,8 +244,8 @@ impl Demo {
 
         say("\n== The operator reads all four copies, and approves once. ==");
         self.command(&["outbox"]).await?;
-        self.command(&["outbox", "approve", &self.data(&["status"]).await?["outbox"][0]["id"].to_string()])
-            .await?;
+        let first = self.data(&["status"]).await?["outbox"][0]["id"].to_string();
+        self.command(&["outbox", "approve", &first]).await?;
         for _ in 0..LOOKS.0 {
             if self.data(&["status"]).await?["outbox"].as_array().is_some_and(|waiting| waiting.len() == 1) {
                 break;
@@ -262,9 +259,8 @@ impl Demo {
         agent.ok("outbox", json!({"action": "send"})).await?;
         self.answer_challenge(agent).await?;
         let task = self.data(&["tell"]).await?["tasks"][0]["number"].take();
-        agent
-            .ok("session_end", json!({"summary": "Announced 0.4 on all four platforms.", "done": [task]}))
-            .await?;
+        let ending = json!({"summary": "Announced 0.4 on all four platforms.", "done": [task]});
+        agent.ok("session_end", ending).await?;
         self.command(&["tell"]).await?;
         expect(self.copies_of_news() == PLATFORMS.len(), "every platform has the announcement")
     }

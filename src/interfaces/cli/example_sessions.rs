@@ -49,16 +49,15 @@ impl Session {
         let challenge = &write["challenge"];
         let solved = challenge["code"].as_str().zip(challenge["text"].as_str().and_then(solve));
         let Some((code, answer)) = solved else { return Ok(()) };
-        self.call("moltbook_verify", &[("verification_code", code), ("answer", &answer.to_string())])
-            .await
-            .map(drop)
+        let answer = answer.to_string();
+        self.call("moltbook_verify", &[("verification_code", code), ("answer", &answer)]).await.map(drop)
     }
 }
 
 impl Script {
     async fn play(&self) -> Result<()> {
-        if self.system.operate(self.scope.clone(), |ctx| async move { archive::count(&ctx).await }).await? > 0
-        {
+        let count = |ctx| async move { archive::count(&ctx).await };
+        if self.system.operate(self.scope.clone(), count).await? > 0 {
             return Ok(());
         }
 
@@ -114,11 +113,8 @@ impl Script {
 
     async fn begin(&self, mode: Mode) -> Result<Session> {
         let scope = Scope { mode: mode.max(self.scope.mode), ..self.scope.clone() };
-        let session = Session(self.system.client(Caller {
-            holder: SessionHolder::Client(fastrand::u64(..)),
-            run: None,
-            scope,
-        }));
+        let holder = SessionHolder::Client(fastrand::u64(..));
+        let session = Session(self.system.client(Caller { holder, run: None, scope }));
         session.call("session_begin", &[]).await?;
         Ok(session)
     }

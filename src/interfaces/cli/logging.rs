@@ -31,10 +31,9 @@ pub(super) fn start(long_running: bool, home: Option<Home>) {
         .with_ansi(false)
         .with_target(false)
         .log_internal_errors(false);
+    let subscriber = tracing_subscriber::registry().with(chosen).with(output.with_filter(discreet));
     // Not `init`, which would also pass on the `log` crate's records, under a target that hides their origin.
-    drop(tracing::subscriber::set_global_default(
-        tracing_subscriber::registry().with(chosen).with(output.with_filter(discreet)),
-    ));
+    drop(tracing::subscriber::set_global_default(subscriber));
     std::panic::set_hook(Box::new(log_panic));
 }
 

@@ -147,6 +147,7 @@ impl Cli {
     }
 
     async fn run(self) -> Result<ExitCode, Error> {
+        use commands::Command::{Repair, Session};
         let own = self.environment();
         let Some(command) = self.command else { return serve_stdio(own).await.map(|()| ExitCode::SUCCESS) };
         let env = if command.may_outlive_a_run() { own } else { own.bound_by_run()? };
@@ -165,15 +166,13 @@ impl Cli {
                 return Ok(json::print(&call::run(settings()?, arguments).await?));
             }
             Command::Call(arguments) => call::run(settings()?, arguments).await?,
-            Command::Operator(commands::Command::Session { command: SessionCommand::Run(run), .. }) => {
+            Command::Operator(Session { command: SessionCommand::Run(run), .. }) => {
                 return session::run(&env, run).await;
             }
-            Command::Operator(commands::Command::Session {
-                command: SessionCommand::Watch(watch), ..
-            }) => {
+            Command::Operator(Session { command: SessionCommand::Watch(watch), .. }) => {
                 return session::watch(&env, watch).await;
             }
-            Command::Operator(commands::Command::Repair { .. }) => repair(settings()?).await?,
+            Command::Operator(Repair { .. }) => repair(settings()?).await?,
             Command::Operator(command) => operate(&env, command).await?,
             Command::Serve(arguments) => return serve::run(settings()?, arguments).await,
             Command::Owner => return Ok(owner::run_automatic(settings()).await),
@@ -193,12 +192,8 @@ impl Command {
     /// These commands are given their settings when they are started, or need none.
     fn may_outlive_a_run(&self) -> bool {
         use commands::Command::Session;
-        matches!(
-            self,
-            Self::Owner
-                | Self::Completions { .. }
-                | Self::Operator(Session { command: SessionCommand::Watch(_), .. })
-        )
+        let is_watcher = matches!(self, Self::Operator(Session { command: SessionCommand::Watch(_), .. }));
+        is_watcher || matches!(self, Self::Owner | Self::Completions { .. })
     }
 
     fn needs_the_operator(&self) -> bool {
@@ -242,16 +237,15 @@ async fn operate(env: &Environment, command: commands::Command) -> Result<Reply,
     let run = async |settings| {
         Front::for_command(settings, &command).operate(command.clone(), progress::shown()).await
     };
-    match Settings::of(env) {
-        Ok(settings) => run(settings).await,
-        Err(broken) => {
-            let Ok(home) = home(env) else { return Err(broken) };
-            if command.depends_on_settings() || !crate::owner::is_running(&home)? {
-                return Err(broken);
-            }
-            run(Settings::bare(home, env.is_on(environment::SANDBOX))?).await.map_err(|_| broken)
-        }
+    let broken = match Settings::of(env) {
+        Ok(settings) => return run(settings).await,
+        Err(broken) => broken,
+    };
+    let Ok(home) = home(env) else { return Err(broken) };
+    if command.depends_on_settings() || !crate::owner::is_running(&home)? {
+        return Err(broken);
     }
+    run(Settings::bare(home, env.is_on(environment::SANDBOX))?).await.map_err(|_| broken)
 }
 
 async fn stop(env: &Environment) -> Result<Reply, Error> {

@@ -21,7 +21,7 @@ use crate::settings::{Environment, Settings};
 use crate::support::home::FileLock;
 use crate::{Error, commands};
 
-// These two are the codes of timeout(1).
+// The exit codes for a command that cannot start or is not found. They are the ones that timeout(1) uses.
 const CANNOT_START: u8 = 126;
 const NOT_FOUND: u8 = 127;
 

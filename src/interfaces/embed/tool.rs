@@ -79,9 +79,8 @@ pub(super) fn add_all(mut catalogue: Catalogue, own: Vec<Tool>) -> Result<Catalo
         // These are the characters and the length that every model's API accepts in a tool's name.
         let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
         if !(1..=64).contains(&name.len()) || !name.bytes().all(is_allowed) {
-            return Err(Error::Settings(format!(
-                "the tool name {name:?} is not 1 to 64 letters, digits, _ and -"
-            )));
+            let problem = format!("the tool name {name:?} is not 1 to 64 letters, digits, _ and -");
+            return Err(Error::Settings(problem));
         }
         if catalogue.find(name).is_ok() {
             return Err(Error::Settings(format!("two tools are named {name}")));

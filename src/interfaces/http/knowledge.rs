@@ -156,9 +156,8 @@ async fn exchange(
         return Err(bad(format!("`agent` must be a name of 1 to {MAX_NAME_CHARS} characters")));
     }
     if patterns.len() > MAX_OFFERED {
-        return Err(bad(format!(
-            "`patterns` may hold {MAX_OFFERED} at most; send the rest in another request"
-        )));
+        let error = format!("`patterns` may hold {MAX_OFFERED} at most; send the rest in another request");
+        return Err(bad(error));
     }
 
     let sender = Sender::Stranger(visitor.subscriber());

@@ -74,18 +74,16 @@ pub(super) async fn show(
 
     let base = server.settings.public_url.as_ref().map_or(&visitor.addressed, |public| &public.0);
     let base = base.origin().ascii_serialization();
-    let public = PUBLIC
-        .into_iter()
-        .chain(KNOWLEDGE.into_iter().filter(|_| lists))
-        .chain(exchanges.then_some(EXCHANGE));
+    let knowledge = KNOWLEDGE.into_iter().filter(|_| lists).chain(exchanges.then_some(EXCHANGE));
+    let public = PUBLIC.into_iter().chain(knowledge);
     let routes = public.map(|route| (route, false)).chain(PRIVATE.map(|route| (route, true)));
     let endpoints = routes.map(|((name, method, path, description), auth)| {
         (name, Endpoint { url: format!("{base}{path}"), method, auth, description })
     });
 
     let mut capabilities = server.toolsets.clone();
-    capabilities
-        .extend(["agent-identity", "mcp"].into_iter().chain(exchanges.then_some("knowledge-exchange")));
+    capabilities.extend(["agent-identity", "mcp"]);
+    capabilities.extend(exchanges.then_some("knowledge-exchange"));
     Ok(Json(Manifest {
         identity,
         agent,

@@ -118,9 +118,8 @@ fn of_platform(scrape: &mut Scrape, platform: &PlatformFigures) {
         let help = "1 for the state that the circuit is in";
         scrape.gauge("circuit_state", help, with("state", &state.to_string()), state == view.circuit);
     }
-    for (outcome, calls) in
-        [("success", view.breaker.total_successes), ("failure", view.breaker.total_failures)]
-    {
+    let outcomes = [("success", view.breaker.total_successes), ("failure", view.breaker.total_failures)];
+    for (outcome, calls) in outcomes {
         scrape.counter("platform_calls", "Calls as the breaker counts them", with("outcome", outcome), calls);
     }
     for stage in ["held", "scheduled", "queued", "sending", "unknown", "challenged"] {

@@ -112,8 +112,8 @@ async fn admit(
     if !site::origin_is_ours(&server.settings, &addressed, &head.headers) {
         return Err(forbidden("Origin"));
     }
-    let visitor =
-        Visitor { access, addressed, client: site::client(&server.settings, connection.peer, &head.headers) };
+    let client = site::client(&server.settings, connection.peer, &head.headers);
+    let visitor = Visitor { access, addressed, client };
     if anonymous {
         let charge = if head.method.is_safe() { Charge::Read } else { Charge::Write };
         visitor.charge(server, charge).map_err(|wait| Refusal::too_many("requests", wait))?;

@@ -128,7 +128,8 @@ fn mcp_service(server: &Server) -> MethodRouter {
 async fn status(State(server): State<Arc<Server>>) -> Result<impl IntoResponse, Refusal> {
     let command = Command::Status { json: true };
     let reply = command.run(&server.system, server.scope.clone(), Progress::ignored()).await;
-    reply
-        .failure
-        .map_or(Ok(([(CONTENT_TYPE, "application/json")], reply.text)), |failure| Err(failure.into()))
+    match reply.failure {
+        Some(failure) => Err(failure.into()),
+        None => Ok(([(CONTENT_TYPE, "application/json")], reply.text)),
+    }
 }

@@ -28,10 +28,8 @@ pub(super) fn origin_is_ours(settings: &ServerSettings, addressed: &Url, headers
             || page.origin() == addressed.origin()
             || settings.public_url.as_ref().is_some_and(|public| public.0.origin() == page.origin())
     };
-    headers
-        .get_all(ORIGIN)
-        .iter()
-        .all(|origin| origin.to_str().ok().and_then(|origin| Url::parse(origin).ok()).is_some_and(is_ours))
+    let mut pages = headers.get_all(ORIGIN).iter().map(|origin| Url::parse(origin.to_str().ok()?).ok());
+    pages.all(|page| page.is_some_and(is_ours))
 }
 
 fn is_loopback(url: &Url) -> bool {

@@ -147,24 +147,17 @@ async fn add_draft(ctx: &Ctx, card: &mut Card, draft: &Draft) {
         action => action.kind().label(),
     };
     text.add(Style::Heading, format!("Draft {}: {what} on {}", entry.id, entry.platform));
-    if let Some(why) = draft.why_held() {
-        text.line(&why);
-    }
-    if let Some(corrects) = draft.what_it_corrects() {
-        text.line(&corrects);
-    }
-    if let Some(when) = schedule::of_draft(draft, ctx.app().settings.zone()) {
-        text.line(&when);
+    let when = schedule::of_draft(draft, ctx.app().settings.zone());
+    for sentence in [draft.why_held(), draft.what_it_corrects(), when].into_iter().flatten() {
+        text.line(&sentence);
     }
     if let Some(audience) = draft.audience.filter(|audience| *audience != Audience::Public) {
         text.line(&format!("Audience: {}", privacy(audience).unwrap_or_else(|| audience.to_string())));
     }
-    match &draft.target {
-        Some(target) => add_target(text, target, is_private),
-        None if entry.action.target().is_some() => {
-            _ = text.line("What it is aimed at could not be looked up.")
-        }
-        None => {}
+    if let Some(target) = &draft.target {
+        add_target(text, target, is_private);
+    } else if entry.action.target().is_some() {
+        text.line("What it is aimed at could not be looked up.");
     }
     if let Some(page) = draft.target_url(&ctx.platforms) {
         text.line(page.as_str());
@@ -244,12 +237,12 @@ fn add_contents(text: &mut Text, draft: &Draft) {
 /// `reworded` is the draft as it would be published in those words, if it has a text that may be replaced.
 pub(super) fn choice(version: Version, words: String, reworded: Option<Result<Reworded>>) -> Card {
     let (id, mut text) = (version.entry, Text::default());
-    match &reworded {
-        Some(Ok(_)) => text.add_prose(&format!(
-            "Publish this as the text of draft {id}, or reject the draft with this as the reason?"
-        )),
-        _ => text.add_prose(&format!("Reject draft {id} with this as the reason?")),
-    };
+    let can_publish = matches!(reworded, Some(Ok(_)));
+    text.add_prose(&if can_publish {
+        format!("Publish this as the text of draft {id}, or reject the draft with this as the reason?")
+    } else {
+        format!("Reject draft {id} with this as the reason?")
+    });
     text.add(Style::Block, words.as_str());
     match &reworded {
         Some(Ok(reworded)) => {
@@ -260,18 +253,15 @@ pub(super) fn choice(version: Version, words: String, reworded: Option<Result<Re
         None => {}
     }
     let subject = Some(Subject::Reply { version, words, may_reword: reworded.is_some() });
-    Card { subject, is_whole: matches!(reworded, Some(Ok(_))), ..Card::new(text) }
+    Card { subject, is_whole: can_publish, ..Card::new(text) }
 }
 
 /// Adds how the operator's `words` would appear, if that differs from them or the draft `has_copies`.
 fn add_reworded(text: &mut Text, reworded: &Reworded, words: &str, has_copies: bool) {
     let Reworded { platform, parts, links, warnings, .. } = reworded;
     if *parts != [words] {
-        text.line(&if has_copies {
-            format!("On {platform} it would appear as:")
-        } else {
-            "It would appear as:".into()
-        });
+        let subject = if has_copies { format!("On {platform} it") } else { "It".into() };
+        text.line(&format!("{subject} would appear as:"));
         for (number, part) in (1..).zip(parts) {
             if parts.len() > 1 {
                 text.line(&format!("Part {number} of {}:", parts.len()));
@@ -298,7 +288,7 @@ fn cause(failure: &Failure) -> String {
     format!("{}.", failure.cause.trim_end().trim_end_matches('.'))
 }
 
-/// What `moltkeeper status` prints. Its table is told by the spaces that pad its first line.
+/// What `moltkeeper status` prints. Its table is recognised by the spaces that pad its first line.
 pub(super) fn status(printed: &str) -> Card {
     let mut text = Text::default();
     for paragraph in printed.split_inclusive("\n\n") {

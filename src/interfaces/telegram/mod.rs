@@ -51,8 +51,8 @@ pub(crate) async fn run(system: Orchestrator, scope: Scope, settings: TelegramSe
             Err(failure) => pause_after(&failure).await,
         }
     };
-    let (chat, (answers, to_send)) =
-        (Chat { id, bot, records, system, scope }, mpsc::channel(WAITING_ANSWERS));
+    let chat = Chat { id, bot, records, system, scope };
+    let (answers, to_send) = mpsc::channel(WAITING_ANSWERS);
     tokio::join!(listening::run(&chat, answers), writing::run(&chat, to_send));
 }
 

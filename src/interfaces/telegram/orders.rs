@@ -31,7 +31,8 @@ pub(super) const MENU: [(&str, &str); 5] = [
 const LONGEST_DELAY: i64 = 3_600;
 const LATEST_LISTED: usize = 5;
 
-/// Whether `update` is `/pause` or `/resume`. Both are, so that the two keep their order.
+/// Whether `update` is `/pause` or `/resume`, which overtake the other orders. `/resume` has to as well, or a later
+/// `/pause` could overtake it and then be undone.
 pub(super) fn is_urgent(update: &Update) -> bool {
     let line = update.message.as_ref().and_then(|message| message.text.as_deref()?.trim().strip_prefix('/'));
     line.is_some_and(|line| matches!(command_of(line).0.as_str(), "pause" | "resume"))
@@ -48,10 +49,10 @@ pub(super) async fn carry_out(chat: &Chat, update: Update, now: Time) -> Option<
             (tap.message.message_id, answer?)
         }
         Update { message: Some(message), .. } => (message.message_id, on_message(chat, &message, now).await),
-        Update { edited_message, .. } => (
-            edited_message.filter(|edited| edited.text.is_some())?.message_id,
-            Ok(Card::saying(cards::EDITED)),
-        ),
+        Update { edited_message, .. } => {
+            let edited = edited_message.filter(|edited| edited.text.is_some())?;
+            (edited.message_id, Ok(Card::saying(cards::EDITED)))
+        }
     };
     let answer = answer.unwrap_or_else(|failure| cards::failed(&failure));
     Some(Card { reply_to: Some(answered), ..answer })
@@ -63,14 +64,12 @@ async fn on_tap(chat: &Chat, tap: &Tap) -> Result<Option<Card>> {
         return Ok(None);
     };
     if let Subject::Copies { item, reason, fingerprint } = subject {
-        let arguments = takedown_command::Arguments {
-            item: item.to_string(),
-            reason,
-            everywhere: true,
-            shown: Some(fingerprint),
-        };
-        let is_offered = is_whole && tap.data == TAKE_DOWN_COPIES;
-        return Ok(if is_offered { Some(take_down(chat, arguments).await) } else { None });
+        if !is_whole || tap.data != TAKE_DOWN_COPIES {
+            return Ok(None);
+        }
+        let (item, shown) = (item.to_string(), Some(fingerprint));
+        let arguments = takedown_command::Arguments { item, reason, everywhere: true, shown };
+        return Ok(Some(take_down(chat, arguments).await));
     }
     let Some(version) = subject.draft().cloned() else { return Ok(None) };
     let words = if let Subject::Reply { words, .. } = subject { Some(words) } else { None };
@@ -91,11 +90,10 @@ async fn on_tap(chat: &Chat, tap: &Tap) -> Result<Option<Card>> {
 
 async fn on_message(chat: &Chat, message: &Message, now: Time) -> Result<Card> {
     let is_late = now.timestamp().saturating_sub(message.date) > LONGEST_DELAY;
-    let text = match message.text.as_deref().map(str::trim) {
-        _ if message.is_passed_on() => return Ok(Card::saying(cards::FORWARDED)),
-        None => return Ok(Card::saying(cards::NOT_TEXT)),
-        Some(text) => text,
-    };
+    if message.is_passed_on() {
+        return Ok(Card::saying(cards::FORWARDED));
+    }
+    let Some(text) = message.text.as_deref().map(str::trim) else { return Ok(Card::saying(cards::NOT_TEXT)) };
     match (text.strip_prefix('/'), &message.reply_to_message) {
         (Some(line), _) => on_command(chat, line, is_late).await,
         (None, Some(earlier)) => on_reply(chat, earlier.message_id, text.into()).await,
@@ -149,9 +147,8 @@ async fn on_command(chat: &Chat, line: &str, is_late: bool) -> Result<Card> {
         ("takedown", Some(rest)) => {
             let (item, reason) = first_word(rest);
             let (item, reason) = (item.into(), reason.map(Into::into));
-            return Ok(
-                take_down(chat, takedown_command::Arguments { item, reason, ..Default::default() }).await
-            );
+            let arguments = takedown_command::Arguments { item, reason, ..Default::default() };
+            return Ok(take_down(chat, arguments).await);
         }
         ("takedown", None) => return latest_texts(chat).await,
         _ => return Ok(Card::saying(cards::HELP)),

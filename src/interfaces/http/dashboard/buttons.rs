@@ -43,8 +43,8 @@ pub(super) fn take_down(form: &mut Fields) -> Order {
 pub(super) fn block(form: &mut Fields) -> Order {
     let name = form.take("name").unwrap_or(form.item.clone());
     let reason = form.take("reason").filter(|reason| !reason.trim().is_empty());
-    Command::Blocklist { command: Some(BlocklistCommand::Add { name, platform: form.platform(), reason }) }
-        .into()
+    let command = Some(BlocklistCommand::Add { name, platform: form.platform(), reason });
+    Command::Blocklist { command }.into()
 }
 
 pub(super) fn unblock(form: &mut Fields) -> Order {
@@ -133,6 +133,7 @@ pub(super) async fn on_platform(
         done: Some((done, tone)),
         ..Command::Circuit { command: Some(command), json: false }.into()
     };
+    let suspension = |command| Order::from(Command::Suspension { command });
     let order = |form: &mut Fields| {
         Some(match button.as_str() {
             "reset" => {
@@ -146,12 +147,8 @@ pub(super) async fn on_platform(
                 circuit(command, "It is marked as defunct, and left alone until you reset it.", Tone::Idle)
             }
             "allow" => outbox(OutboxCommand::Allow { platform }),
-            "check-suspension" => {
-                Command::Suspension { command: SuspensionCommand::Check { platform } }.into()
-            }
-            "clear-suspension" => {
-                Command::Suspension { command: SuspensionCommand::Clear { platform } }.into()
-            }
+            "check-suspension" => suspension(SuspensionCommand::Check { platform }),
+            "clear-suspension" => suspension(SuspensionCommand::Clear { platform }),
             _ => return None,
         })
     };

@@ -48,9 +48,9 @@ impl PlatformCard {
         if verdict.no_writes.is_none() {
             let soonest = if verdict.condition == Condition::Untried { "not known" } else { "now" };
             facts.push(("Next post", when(view.next_post, soonest)));
-            facts.extend(
-                (spec.shape != Shape::Stream).then(|| ("Next reply", when(view.next_reply, soonest))),
-            );
+            if spec.shape != Shape::Stream {
+                facts.push(("Next reply", when(view.next_reply, soonest)));
+            }
             facts.extend(view.replies_left.map(|left| ("Replies left", left.to_string())));
         }
         if let Some(opening) = breaker.opening.as_ref().filter(|_| view.circuit == Circuit::Open) {

@@ -84,12 +84,10 @@ impl WriteRow {
         for copy in &group.copies {
             row.copies.push(Self::of(request, copy).await?);
         }
-        Ok(Self {
-            needs_approval: group.needs_approval(),
-            shown: group.fingerprint(),
-            covers: group.what_it_covers(),
-            ..row
-        })
+        row.needs_approval = group.needs_approval();
+        row.shown = group.fingerprint();
+        row.covers = group.what_it_covers();
+        Ok(row)
     }
 
     async fn of(request: &PageRequest, draft: &Draft) -> Result<Self> {
@@ -105,10 +103,10 @@ impl WriteRow {
                 (Tone::Warn, draft.why_held())
             }
             Stage::Challenged { .. } => (Tone::Warn, None),
-            Stage::Queued { why, not_before: Some(at) } if *at > request.now() => (
-                Tone::Idle,
-                Some(format!("{} Next try {}", request.sentence(why), request.moment(*at).relative)),
-            ),
+            Stage::Queued { why, not_before: Some(at) } if *at > request.now() => {
+                let next_try = request.moment(*at).relative;
+                (Tone::Idle, Some(format!("{} Next try {next_try}", request.sentence(why))))
+            }
             Stage::NotSent { why } if entry.expired || entry.refused_after_approval => {
                 (Tone::Warn, Some(why.clone()))
             }
@@ -128,8 +126,10 @@ impl WriteRow {
             Action::Follow { name, .. } => Some(Name::new(name)),
             _ => target.as_ref().filter(|target| !target.ours).map(|target| target.author.clone()),
         };
-        let (fields, person) = (action.fields(), addressee.and_then(|name| Person::new(platform, &name)));
+        let person = addressee.and_then(|name| Person::new(platform, &name));
         let extras = action.extras();
+        let target_words = target.as_ref().map(|target| visible(target.words().raw()));
+        let is_altered = |text: &str| visible(text) != text || request.ctx.vault.holds_credential(text);
         let marks = [
             audience.filter(|audience| *audience != Audience::Public).map(|audience| {
                 privacy(audience).map_or((audience.to_string(), Tone::Idle), |mark| (mark, Tone::Warn))
@@ -156,10 +156,7 @@ impl WriteRow {
             is_held_when_late: *stage != Stage::Held && entry.late_at().is_some(),
             schedule: schedule::of_draft(draft, request.zone()).map(|when| request.sentence(&when)),
             target_url: draft.target_url(&request.ctx.platforms),
-            quoted: target
-                .as_ref()
-                .map(|target| visible(target.words().raw()))
-                .filter(|words| !words.is_empty()),
+            quoted: target_words.filter(|words| !words.is_empty()),
             lacks_quote: *needs_approval && target.is_none() && action.target().is_some(),
             title: action.title().map(visible),
             texts: final_texts.iter().filter(|text| !text.is_empty()).map(|text| visible(text)).collect(),
@@ -173,9 +170,7 @@ impl WriteRow {
                 Attached::quote(request, &Ref::new(platform, item), ours, author, words.raw())
             }),
             carried_urls: draft.unshown_links().into_iter().map(visible).collect(),
-            hides_something: fields
-                .iter()
-                .any(|(_, text)| visible(text) != *text || request.ctx.vault.holds_credential(text)),
+            hides_something: action.fields().iter().any(|(_, text)| is_altered(text)),
             needs_approval: *needs_approval,
             shown: entry.fingerprint(),
             is_unknown: matches!(stage, Stage::Unknown { .. }),
@@ -216,7 +211,8 @@ pub(super) struct DraftPage {
     reason: String,
     /// A chain is cut into parts anew, so new words for it are approved only from their preview.
     is_chain: bool,
-    /// So are new words for an announcement, which each platform shows in its own way.
+    /// Whether new words can be approved only from their preview. That holds for a chain, and for an announcement,
+    /// which each platform shows in its own way.
     needs_preview: bool,
     preview: Option<Reworded>,
 }

@@ -193,8 +193,8 @@ impl Operator {
     pub(super) async fn show(self, Recipe { gather, parse }: Recipe) -> Result<Response, Refusal> {
         static SHOWINGS: AtomicU64 = AtomicU64::new(0);
         let Self { server, login, here, head } = self;
-        let (csrf, showing) =
-            (login.as_ref().map(|login| login.csrf.clone()), SHOWINGS.fetch_add(1, Ordering::Relaxed));
+        let csrf = login.as_ref().map(|login| login.csrf.clone());
+        let showing = SHOWINGS.fetch_add(1, Ordering::Relaxed);
         let hidden_fields = HiddenFields { csrf, showing, here };
         let last_outcome =
             login.and_then(|login| login.last_outcome.lock().take_if(|last| last.is_for(head.uri.path())));

@@ -49,13 +49,8 @@ pub(super) async fn page(request: PageRequest) -> Result<InboxPage> {
         address("/dashboard/inbox", &[("aside", aside), ("offset", &offset.to_string())])
     };
     let next = offset.saturating_add(PAGE_LENGTH);
-    Ok(InboxPage {
-        aside,
-        total,
-        rows,
-        newest: (offset > 0).then(|| page(0)),
-        older: (next < total).then(|| page(next)),
-    })
+    let (newest, older) = ((offset > 0).then(|| page(0)), (next < total).then(|| page(next)));
+    Ok(InboxPage { aside, total, rows, newest, older })
 }
 
 /// Up to `limit` items of `list` after the first `offset`, and how many it has.

@@ -45,11 +45,8 @@ impl Logins {
             headers.get_all(COOKIE).iter().flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
         let mut pairs = cookies.filter_map(|cookie| str::from_utf8(cookie).ok()?.trim().split_once('='));
         let (_, id) = pairs.find(|(name, _)| *name == self.cookie)?;
-        self.open
-            .lock()
-            .iter()
-            .find(|login| same(&login.id, id) && now.duration_since(login.since) < LIFETIME)
-            .cloned()
+        let is_valid = |login: &Login| same(&login.id, id) && now.duration_since(login.since) < LIFETIME;
+        self.open.lock().iter().find(|login| is_valid(login)).cloned()
     }
 
     /// Logs a browser in, and returns its `Set-Cookie` line.

@@ -56,14 +56,8 @@ pub(super) async fn page(request: PageRequest) -> Result<NotesPage> {
     let question = |Question { number, text, session, created_at, answer, .. }| {
         let field = answer_field(number);
         let answer = answer.or(request.typed(&field)).unwrap_or_default();
-        QuestionRow {
-            number,
-            text: visible(text.raw()),
-            at: request.moment(created_at),
-            session,
-            field,
-            answer,
-        }
+        let at = request.moment(created_at);
+        QuestionRow { number, text: visible(text.raw()), at, session, field, answer }
     };
     let note = |Note { number, text, created_at }| NoteRow { number, text, at: request.moment(created_at) };
     Ok(NotesPage {

@@ -86,8 +86,8 @@ pub(super) async fn page(request: PageRequest) -> Result<Overview> {
     let waiting = DraftGroup::all(std::mem::take(&mut verdict.outbox));
     let (ended, unacknowledged) = inspection::ended(ctx).await?;
     let (latest, _) = archive::page(ctx, None, SESSIONS_CHARTED).await?;
-    let said =
-        browse::list(ctx, Filter { joins_chains: true, ..Filter::default() }, None, TEXTS_SHOWN).await?;
+    let filter = Filter { joins_chains: true, ..Filter::default() };
+    let said = browse::list(ctx, filter, None, TEXTS_SHOWN).await?;
     let (inbox, unanswered) = inbox::rows(&request, InboxList::Waiting, 0, TEXTS_SHOWN).await?;
     let mut platforms = Vec::new();
     for platform in ctx.platforms.all() {
@@ -104,6 +104,7 @@ pub(super) async fn page(request: PageRequest) -> Result<Overview> {
     for (problems, is_urgent) in [(&verdict.needs_a_person, true), (&verdict.cautions, false)] {
         concerns.extend(problems.iter().map(|one| Concern::of(one, is_urgent, &verdict, request.zone())));
     }
+    let session_rows = latest.iter().take(SESSIONS_LISTED).map(|session| SessionRow::of(&request, session));
     Ok(Overview {
         headline,
         tone,
@@ -121,11 +122,7 @@ pub(super) async fn page(request: PageRequest) -> Result<Overview> {
         tasks: TaskRow::all(&request).await?.into_iter().take(TASKS_SHOWN).collect(),
         budget: BudgetCard::of(&request).await?,
         chart: sessions::chart(&latest),
-        sessions: latest
-            .iter()
-            .take(SESSIONS_LISTED)
-            .map(|session| SessionRow::of(&request, session))
-            .collect(),
+        sessions: session_rows.collect(),
         said: TextList::of(&request, &said.items).await,
         hidden_fields: request.hidden_fields,
     })

@@ -35,14 +35,12 @@ impl BlockRow {
             BlockKind::Configured => None,
         };
         accounts.extend(platform.clone().filter(|_| accounts.is_empty()).map(|on| (on, name.clone())));
+        let accounts = accounts.iter().filter_map(|(on, name)| Some((on.clone(), Person::new(on, name)?)));
         Self {
             name: visible(name.raw()),
             kind: kind.label().into(),
             platform,
-            accounts: accounts
-                .iter()
-                .filter_map(|(on, name)| Some((on.clone(), Person::new(on, name)?)))
-                .collect(),
+            accounts: accounts.collect(),
             reason: reason.as_deref().map(visible),
             at: request.moment(at),
             undo: button.map(|button| (button.into(), lasting_spelling(&name))),
@@ -84,15 +82,12 @@ struct Choice {
 pub(super) async fn page(request: PageRequest) -> Result<PeoplePage> {
     let (Choice { offset, .. }, all) = (request.query()?, request.ctx.blocklist().newest_first());
     let next = offset.saturating_add(PAGE_LENGTH);
+    let older = (next < all.len()).then(|| format!("/dashboard/people?offset={next}"));
+    let shown = all.into_iter().skip(offset).take(PAGE_LENGTH);
     Ok(PeoplePage {
         newest: (offset > 0).then(|| "/dashboard/people".into()),
-        older: (next < all.len()).then(|| format!("/dashboard/people?offset={next}")),
-        blocks: all
-            .into_iter()
-            .skip(offset)
-            .take(PAGE_LENGTH)
-            .map(|block| BlockRow::of(&request, block))
-            .collect(),
+        older,
+        blocks: shown.map(|block| BlockRow::of(&request, block)).collect(),
         name: request.typed("name").unwrap_or_default(),
         reason: request.typed("reason").unwrap_or_default(),
         hidden_fields: request.hidden_fields,
@@ -133,8 +128,9 @@ impl About {
             }
             None => "The agent has not answered them.".into(),
         };
-        let (blocks, notes) =
-            (request.ctx.blocklist().on(&platform, &name), known.into_iter().flat_map(|known| known.notes));
+        let blocks = request.ctx.blocklist().on(&platform, &name);
+        let is_at_most_muted = blocks.iter().all(|block| block.kind == BlockKind::Muted);
+        let notes = known.into_iter().flat_map(|known| known.notes);
         let page = |path| address_about(path, &platform, &name, &[]);
         let row = |block| {
             let mut row = BlockRow::of(request, block);
@@ -145,10 +141,7 @@ impl About {
         Ok(Self {
             title: format!("{} on {platform}", visible(&name.key())),
             summary,
-            block: blocks
-                .iter()
-                .all(|block| block.kind == BlockKind::Muted)
-                .then(|| page("/dashboard/block")),
+            block: is_at_most_muted.then(|| page("/dashboard/block")),
             forget: page("/dashboard/forget"),
             blocks: blocks.into_iter().map(row).collect(),
             notes: notes.map(|note| (visible(note.text.raw()), request.moment(note.created_at))).collect(),

@@ -74,10 +74,9 @@ pub(super) async fn page(request: PageRequest) -> Result<ReportPage> {
 
     let said_series =
         [Series { class: "published", name: "posts and replies", link: Some(address(SAID, &period(""))) }];
-    let earned = SORTS
-        .into_iter()
-        .zip(["published", "other", "failed"])
-        .map(|((_, sort, name), class)| Series { class, name, link: Some(address(RECEIVED, &period(sort))) });
+    let received = |sort| Some(address(RECEIVED, &period(sort)));
+    let earned = SORTS.into_iter().zip(["published", "other", "failed"]);
+    let earned = earned.map(|((_, sort, name), class)| Series { class, name, link: received(sort) });
     let earned_series = Vec::from_iter(earned.take(if report.earned.hidden > 0 { 3 } else { 2 }));
     // What is rounded off one day is carried to the next, so that the days add up to the total.
     let mut carried = 500;
@@ -143,12 +142,8 @@ fn chart(
             let of_day = values(report.days.get(date).copied().unwrap_or_default());
             sums.iter_mut().zip(of_day).for_each(|(sum, value)| *sum += value);
         }
-        columns.push(Column {
-            label: name(&bar[0]),
-            title,
-            link: list.map(|list| format!("{list}?{query}")),
-            values: sums,
-        });
+        let link = list.map(|list| format!("{list}?{query}"));
+        columns.push(Column { label: name(&bar[0]), title, link, values: sums });
     }
     Chart::of(series, &columns)
 }

@@ -68,31 +68,30 @@ pub(super) struct TextRow {
 impl TextRow {
     /// The row for `text`, which follows `rows_before` others.
     async fn of(request: &PageRequest, text: &Text, rows_before: usize) -> Self {
+        let shown = &text.shown;
         let parts = Vec::from_iter([text].into_iter().chain(&text.later_parts));
-        let standing = parts
-            .iter()
-            .find(|part| part.shown.ours && !part.shown.deleted)
-            .and_then(|part| part.shown.r#ref.as_ref());
-        let can_delete = match (standing, request.ctx.platforms.get(text.shown.platform.as_str())) {
+        let standing = parts.iter().find(|part| part.shown.ours && !part.shown.deleted);
+        let standing = standing.and_then(|part| part.shown.r#ref.as_ref());
+        let can_delete = match (standing, request.ctx.platforms.get(shown.platform.as_str())) {
             (Some(item), Ok(platform)) => Some(takedown::can_delete(&platform, &item.locator).await),
             _ => None,
         };
-        let person = text.shown.person.as_ref().and_then(|name| Person::new(&text.shown.platform, name));
+        let person = shown.person.as_ref().and_then(|name| Person::new(&shown.platform, name));
         let is_going = parts.iter().any(|part| part.takedown_under_way);
         let unseen = parts.iter().find_map(|part| part.unseen);
         let deleted = match parts.iter().filter(|part| part.shown.deleted).count() {
             0 => None,
-            _ if text.shown.edited => Some("since edited"),
+            _ if shown.edited => Some("since edited"),
             count if count < parts.len() => Some("partly deleted"),
             _ => Some("deleted"),
         };
         let marks = [
-            privacy(text.shown.audience).map(|mark| (mark, Tone::Warn)),
+            privacy(shown.audience).map(|mark| (mark, Tone::Warn)),
             (parts.len() > 1).then(|| (format!("{} parts", parts.len()), Tone::Idle)),
             deleted.map(|mark| (mark.into(), Tone::Idle)),
             is_going.then(|| ("take-down under way".into(), Tone::Warn)),
             text.hidden.map(|kind| (kind.label().into(), Tone::Bad)),
-            text.shown.canned.then(|| ("canned".into(), Tone::Idle)),
+            shown.canned.then(|| ("canned".into(), Tone::Idle)),
             unseen.map(|_| ("not visible".into(), Tone::Bad)),
         ];
         let (here, row) = (&request.hidden_fields.here, rows_before.to_string());
@@ -101,7 +100,7 @@ impl TextRow {
         };
         let attachments = parts.iter().flat_map(|part| &part.attachments);
         Self {
-            what: match (text.shown.ours, &person, &text.shown.channel) {
+            what: match (shown.ours, &person, &shown.channel) {
                 (false, Some(_), _) => "from".into(),
                 (false, None, _) => "from someone".into(),
                 (true, Some(_), _) => if text.is_reply { "reply to" } else { "post to" }.into(),
@@ -109,18 +108,18 @@ impl TextRow {
                 (true, _, Some(channel)) => format!("post in {}", visible(channel.raw())),
                 (true, ..) => "post".into(),
             },
-            platform: text.shown.platform.clone(),
-            ours: text.shown.ours,
+            platform: shown.platform.clone(),
+            ours: shown.ours,
             person,
             marks: marks.into_iter().flatten().collect(),
             quoted: text.answers.as_ref().and_then(unless_blank),
             content_warning: text.content_warning.as_ref().map(|warning| visible(warning.raw())),
-            title: text.shown.title.as_ref().map(|title| visible(title.raw())),
+            title: shown.title.as_ref().map(|title| visible(title.raw())),
             texts: parts.iter().filter_map(|part| unless_blank(&part.shown.text)).collect(),
             attached: attachments.map(|attachment| Attached::of(request, attachment)).collect(),
             note: unseen.map(|sighting| format!("Others cannot see it: {}.", why_unseen(sighting))),
-            at: request.moment(text.shown.created_at),
-            session: text.shown.session,
+            at: request.moment(shown.created_at),
+            session: shown.session,
             url: text.url.clone(),
             takedown: standing.filter(|_| can_delete == Some(true) && !is_going).map(takedown),
             cannot_be_deleted: can_delete == Some(false),

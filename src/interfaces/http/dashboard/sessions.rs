@@ -73,12 +73,8 @@ pub(super) fn chart(sessions: &[Session]) -> Chart {
         let published = session.published.len() as u64;
         let other = session.calls.saturating_sub(session.failed_calls).saturating_sub(published);
         let (label, link) = (session.number.to_string(), format!("/dashboard/sessions/{}", session.number));
-        Column {
-            title: format!("Session {label}"),
-            label,
-            link: Some(link),
-            values: vec![other, published, session.failed_calls],
-        }
+        let values = vec![other, published, session.failed_calls];
+        Column { title: format!("Session {label}"), label, link: Some(link), values }
     });
     let series = [("other", "other calls"), ("published", "published"), ("failed", "failed")];
     let series = series.map(|(class, name)| Series { class, name, link: None });
@@ -108,13 +104,11 @@ impl Page for SessionsPage {
 pub(super) async fn list(request: PageRequest) -> Result<SessionsPage> {
     let Choice { after } = request.query()?;
     let (page, has_more) = archive::page(&request.ctx, after, PAGE_LENGTH).await?;
+    let continues_after = page.last().filter(|_| has_more);
     Ok(SessionsPage {
         rows: page.iter().map(|session| SessionRow::of(&request, session)).collect(),
         newest: after.map(|_| "/dashboard/sessions".into()),
-        older: page
-            .last()
-            .filter(|_| has_more)
-            .map(|last| format!("/dashboard/sessions?after={}", last.number)),
+        older: continues_after.map(|last| format!("/dashboard/sessions?after={}", last.number)),
     })
 }
 
@@ -182,8 +176,8 @@ impl Page for SessionPage {
 pub(super) async fn one(mut request: PageRequest) -> Result<SessionPage> {
     let (number, Choice { after }) = (request.path::<u64>().await?, request.query()?);
     let (session, steps) = archive::one(&request.ctx, number).await?;
-    let (filter, (requests, tokens)) =
-        (Filter { joins_chains: true, ..archive::texts_of(number) }, steps::totals(&steps));
+    let (requests, tokens) = steps::totals(&steps);
+    let filter = Filter { joins_chains: true, ..archive::texts_of(number) };
     let texts = browse::list(&request.ctx, filter, after, TEXTS_PER_PAGE).await?;
     let mut list = TextList::of(&request, &texts.items).await;
     list.rows.iter_mut().for_each(|row| row.session = None);
