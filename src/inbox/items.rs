@@ -27,7 +27,8 @@ pub(super) const CHANGES: ChangeLog = ChangeLog::new("inbox.changes", "index.inb
 /// The history's number for each item that was withdrawn, in case it turns up again.
 const WITHDRAWN: Table<(PlatformId, ItemId), u64> = Table::new("inbox.withdrawn");
 
-/// So many failed replies each make an item worth another session. An agent that can never answer it must not be started for ever.
+/// An item whose reply has failed starts another session, up to this many times. Without a limit, an agent that can
+/// never answer it would be started for ever.
 const RETRIES: usize = 2;
 
 /// The two places where an open item can be.
@@ -260,7 +261,8 @@ pub(crate) fn note_failed_reply(tx: &mut Tx, platform: &PlatformId, id: &ItemId,
         if item.failed_in.contains(&session) {
             item.shown_in = Told::default();
         }
-    })
+    })?;
+    Ok(())
 }
 
 /// Notes that the operator has rejected our reply to the item `id`.
@@ -276,20 +278,22 @@ pub(super) fn note_rejection(
             item.shown_in = Told::default();
         }
         item.rejection = Some(Rejection { reason });
-    })
+    })?;
+    Ok(())
 }
 
-/// Changes the item `id`, if it is open.
-pub(super) fn update(
+/// Changes the item `id` and returns what `change` does, or `None` if the item is not open.
+pub(super) fn update<T>(
     tx: &mut Tx,
     platform: &PlatformId,
     id: &ItemId,
-    change: impl FnOnce(&mut InboxItem),
-) -> Result<()> {
-    let Some((list, old)) = find(tx, platform, id)? else { return Ok(()) };
+    change: impl FnOnce(&mut InboxItem) -> T,
+) -> Result<Option<T>> {
+    let Some((list, old)) = find(tx, platform, id)? else { return Ok(None) };
     let mut item = old.clone();
-    change(&mut item);
-    store_change(tx, platform, list, &old, item)
+    let outcome = change(&mut item);
+    store_change(tx, platform, list, &old, item)?;
+    Ok(Some(outcome))
 }
 
 /// Stores `item` in place of `old`, with all that follows from a newly known author or from new words.
@@ -327,8 +331,8 @@ fn learn_author(tx: &mut Tx, platform: &PlatformId, item: &mut InboxItem) -> Res
         *author = speakers::identify(tx, platform, id, author)?;
     }
     let Some(said) = item.remark() else { return Ok(()) };
-    let (channel, author) =
-        (channel_of(tx, platform, item)?, item.author.as_ref().filter(|_| item.canned().is_none()));
+    let channel = channel_of(tx, platform, item)?;
+    let author = item.author.as_ref().filter(|_| item.canned().is_none());
     let is_answer = item.answers_a_write(tx, platform)?;
     stats::count_for_author(tx, platform, channel.as_ref(), author, |earned| earned.add_reply(is_answer))?;
     speakers::hear(tx, platform, &said, item.directness)
