@@ -134,8 +134,8 @@ async fn read(platform: &PlatformHandle, place: Locator) -> Result<Look> {
     });
     let read = read.await;
     if let Ok(Look::Read(post, replies)) = &read {
-        let read = post.as_deref().into_iter().chain(&replies.items);
-        accounts::note_names(platform, read.map(|item| &item.author));
+        let items = post.as_deref().into_iter().chain(&replies.items);
+        accounts::note_names(platform, items.map(|item| &item.author));
     }
     let lasting = [ErrorKind::TooLarge, ErrorKind::Rejected, ErrorKind::Unsupported];
     match read {

@@ -104,10 +104,11 @@ fn list_namespaces(view: &View, items: Vec<ListedNamespace>) -> Result<Answer> {
 }
 
 async fn list_keys(state: &State, view: &View, ns: Namespace, after: &str) -> Result<Answer> {
-    let (mut items, mut page, now) = (kv::keys(state, ns.clone()).await?, TextPage::new(), view.now());
+    let mut items = kv::keys(state, ns.clone()).await?;
     let total_keys = items.len();
     items.drain(..items.partition_point(|listed| listed.key.as_str() <= after));
 
+    let (mut page, now) = (TextPage::new(), view.now());
     page.line(format!("Keys in {ns}: {total_keys}"));
     let line = |listed: &ListedKey| format!("{} ({})", listed.key, age(&listed.details, now));
     let shown = page.items(items.iter().take(KEYS_PER_PAGE).map(line));

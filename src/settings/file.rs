@@ -204,10 +204,10 @@ impl ConfigFile {
         )?;
         let conduct = &self.conduct;
         require(self.circuit.failure_threshold >= 1, "circuit.failure_threshold", "at least 1")?;
-        let is_share = (0.1..=1.0).contains(&conduct.near_duplicate_similarity);
-        require(is_share, "conduct.near_duplicate_similarity", "from 0.1 to 1")?;
-        let stops_in_time = (1..=MOST_FAILED_CHALLENGES).contains(&conduct.max_failed_challenges);
-        require(stops_in_time, "conduct.max_failed_challenges", "from 1 to 8")?;
+        let similarity_fits = (0.1..=1.0).contains(&conduct.near_duplicate_similarity);
+        require(similarity_fits, "conduct.near_duplicate_similarity", "from 0.1 to 1")?;
+        let challenges_fit = (1..=MOST_FAILED_CHALLENGES).contains(&conduct.max_failed_challenges);
+        require(challenges_fit, "conduct.max_failed_challenges", "from 1 to 8")?;
         let read_seconds = self.server.read_timeout.as_secs();
         require((1..=30).contains(&read_seconds), "server.read_timeout", "from 1s to 30s")?;
         let is_short = |interest: &String| interest.chars().count() <= 100;

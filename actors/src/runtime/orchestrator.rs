@@ -115,7 +115,19 @@ impl Orchestrator {
     }
 
     async fn start_actors(setup: Setup) -> Result<Self> {
-        let Setup { store, features, clock, zone, mut secrets, periodic, .. } = setup;
+        let Setup {
+            store,
+            images,
+            features,
+            clock,
+            zone,
+            policy,
+            platforms,
+            catalogue,
+            periodic,
+            mut secrets,
+            on_panic,
+        } = setup;
         let (was_used, store_failed) = (store.was_used, CancellationToken::new());
         let (its_clock, its_zone) = (clock.clone(), zone.clone());
         let (its_features, failed) = (features.clone(), store_failed.clone());
@@ -125,7 +137,7 @@ impl Orchestrator {
         let store = opened.await.map_err(not_started)??;
         let (actor, _) = Actor::spawn(None, StateActor, store).await.map_err(not_started)?;
         let stop_on_failure = StopOnDrop(Some(actor.get_cell()));
-        let (policy, panics) = (Arc::new(setup.policy), Panics(setup.on_panic));
+        let (policy, panics) = (Arc::new(policy), Panics(on_panic));
         let state = State {
             actor,
             clock,
@@ -135,15 +147,15 @@ impl Orchestrator {
             panics: panics.clone(),
             features: features.clone(),
         };
-        secrets.extend(setup.platforms.iter().flat_map(|one| one.platform.secrets()));
-        let platforms: Vec<_> = setup.platforms.into_iter().map(PlatformAddress::new).map(Arc::new).collect();
+        secrets.extend(platforms.iter().flat_map(|one| one.platform.secrets()));
+        let platforms: Vec<_> = platforms.into_iter().map(PlatformAddress::new).map(Arc::new).collect();
 
         let shared = Arc::new(Shared {
             vault: Vault::load(secrets, policy.secrets, state.clone()).await?,
 
             platforms,
             http: Http::default(),
-            images: ImageFiles::new(setup.images),
+            images: ImageFiles::new(images),
             stopping: CancellationToken::new(),
             state,
             policy,
@@ -172,7 +184,7 @@ impl Orchestrator {
         let total =
             shared.platforms.len() * (CALLS_PER_PLATFORM + delivery::LISTENERS_PER_PLATFORM) + OTHER_CALLS;
         let slots = Arc::new(Semaphore::new(total));
-        let gateway = Gateway { shared: shared.clone(), catalogue: setup.catalogue };
+        let gateway = Gateway { shared: shared.clone(), catalogue };
         let (gateway, _) = Actor::spawn(None, gateway, ()).await.map_err(not_started)?;
         let tree = Tree {
             shared: shared.clone(),

@@ -156,8 +156,8 @@ fn count_in(feed: &[Item], id: &ItemId) -> Option<u64> {
 /// The position of the newest of `items`, or `mark` if that is newer. An item dated in the future is ignored,
 /// or everything written before that date would count as already seen.
 fn newest(items: &[Item], mark: Position, now: Time) -> Position {
-    let is_past = |position: &Position| position.0.is_none_or(|time| time <= now + CLOCK_SKEW);
-    items.iter().map(Position::of).filter(is_past).fold(mark, Position::max)
+    let is_plausible = |position: &Position| position.0.is_none_or(|time| time <= now + CLOCK_SKEW);
+    items.iter().map(Position::of).filter(is_plausible).fold(mark, Position::max)
 }
 
 fn is_name_char(c: char) -> bool {

@@ -40,8 +40,8 @@ impl JobServices {
         job_kind: JobKind,
         gate: Option<Gate>,
     ) -> Self {
-        let (asked, succeeded, held_back) = Default::default();
-        Self { platform, usage, job_kind, gate, asked, succeeded, held_back }
+        let no = || AtomicBool::new(false);
+        Self { platform, usage, job_kind, gate, asked: no(), succeeded: no(), held_back: no() }
     }
 
     async fn wait_for_read_budget(&self) -> Result<()> {
